@@ -1,0 +1,1 @@
+//! Mapping files in R8's format.

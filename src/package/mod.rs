@@ -1,0 +1,1 @@
+//! The containers that dex files ship in.

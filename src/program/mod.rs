@@ -1,0 +1,3 @@
+//! The program model.
+
+pub mod platform;

@@ -1,0 +1,1 @@
+//! The Android platform API.
