@@ -1,0 +1,7 @@
+package org.demo;
+
+public class English implements Greeter {
+    public String greet() {
+        return "hello";
+    }
+}

@@ -1,0 +1,5 @@
+package org.demo;
+
+public interface Greeter {
+    String greet();
+}

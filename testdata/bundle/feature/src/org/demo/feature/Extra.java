@@ -1,0 +1,3 @@
+package org.demo.feature;
+
+public class Extra extends android.app.Activity {}
