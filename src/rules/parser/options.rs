@@ -1,0 +1,143 @@
+//! Every option of the language, with the arguments that it takes.
+
+use std::path::PathBuf;
+
+use crate::rules::{AssumeKind, ClassSpec, Destination, Filter, KeepKind, Rules};
+
+type Slot<T> = fn(&mut Rules) -> &mut T;
+
+#[derive(Clone, Copy)]
+pub(super) enum Syntax {
+    /// With whether only names are kept.
+    Keep(KeepKind, bool),
+    If,
+    Assume(AssumeKind),
+    Explain,
+    /// Valid only as a part of `-explainreflection`.
+    ExplainPart,
+    Classes(Slot<Vec<ClassSpec>>),
+    Flag(Slot<bool>),
+    NameFilter(Slot<Vec<Filter>>),
+    PathFilter(Slot<Vec<Filter>>),
+    OptionalText(Slot<Option<String>>),
+    Input(Slot<Option<PathBuf>>),
+    Output(Slot<Option<Destination>>),
+    LibraryJars,
+    Include,
+    BaseDirectory,
+    LogLevel,
+    KotlinNullChecks,
+    /// Has no bearing on behaviour.
+    Ignored(Arguments),
+    /// Ignored too, but its author expects an effect.
+    Warned(Arguments),
+    /// With what to do instead.
+    Refused(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Arguments {
+    None,
+    One,
+    /// Any number, separated by commas.
+    List,
+    Classes,
+}
+
+pub(super) const OPTIONS: &[(&str, Syntax)] = {
+    use Syntax::*;
+    &[
+        ("-keep", Keep(KeepKind::ClassAndMembers, false)),
+        ("-keepnames", Keep(KeepKind::ClassAndMembers, true)),
+        ("-keepclassmembers", Keep(KeepKind::Members, false)),
+        ("-keepclassmembernames", Keep(KeepKind::Members, true)),
+        ("-keepclasseswithmembers", Keep(KeepKind::ClassesWithMembers, false)),
+        ("-keepclasseswithmembernames", Keep(KeepKind::ClassesWithMembers, true)),
+        ("-if", If),
+        ("-assumenosideeffects", Assume(AssumeKind::NoSideEffects)),
+        ("-assumevalues", Assume(AssumeKind::Values)),
+        ("-assumenoexternalsideeffects", Assume(AssumeKind::NoExternalSideEffects)),
+        ("-assumenoescapingparameters", Assume(AssumeKind::NoEscapingParameters)),
+        ("-assumenoexternalreturnvalues", Assume(AssumeKind::NoExternalReturnValues)),
+        ("-explainreflection", Explain),
+        ("-reflectedfrom", ExplainPart),
+        ("-reaches", ExplainPart),
+        ("-whyareyoukeeping", Classes(|r| &mut r.why_keeping)),
+        ("-checkdiscard", Classes(|r| &mut r.check_discard)),
+        ("-identifiernamestring", Classes(|r| &mut r.identifier_name_strings)),
+        ("-dontshrink", Flag(|r| &mut r.dont_shrink)),
+        ("-dontoptimize", Flag(|r| &mut r.dont_optimize)),
+        ("-dontobfuscate", Flag(|r| &mut r.dont_obfuscate)),
+        ("-dontrepackage", Flag(|r| &mut r.dont_repackage)),
+        ("-allowaccessmodification", Flag(|r| &mut r.allow_access_modification)),
+        ("-ignorewarnings", Flag(|r| &mut r.ignore_warnings)),
+        ("-keepparameternames", Flag(|r| &mut r.keep_parameter_names)),
+        ("-keepkotlinmetadata", Flag(|r| &mut r.keep_kotlin_metadata)),
+        ("-keepattributes", NameFilter(|r| &mut r.keep_attributes)),
+        ("-dontwarn", NameFilter(|r| &mut r.dont_warn)),
+        ("-keeppackagenames", NameFilter(|r| &mut r.keep_package_names)),
+        ("-adaptclassstrings", NameFilter(|r| &mut r.adapt_class_strings)),
+        ("-adaptresourcefilenames", PathFilter(|r| &mut r.adapt_resource_file_names)),
+        ("-adaptresourcefilecontents", PathFilter(|r| &mut r.adapt_resource_file_contents)),
+        ("-repackageclasses", OptionalText(|r| &mut r.repackage_classes)),
+        ("-defaultpackage", OptionalText(|r| &mut r.repackage_classes)),
+        ("-flattenpackagehierarchy", OptionalText(|r| &mut r.flatten_package_hierarchy)),
+        ("-renamesourcefileattribute", OptionalText(|r| &mut r.rename_source_file)),
+        ("-applymapping", Input(|r| &mut r.apply_mapping)),
+        ("-obfuscationdictionary", Input(|r| &mut r.member_dictionary)),
+        ("-classobfuscationdictionary", Input(|r| &mut r.class_dictionary)),
+        ("-packageobfuscationdictionary", Input(|r| &mut r.package_dictionary)),
+        ("-printmapping", Output(|r| &mut r.print_mapping)),
+        ("-printusage", Output(|r| &mut r.print_usage)),
+        ("-printseeds", Output(|r| &mut r.print_seeds)),
+        ("-printconfiguration", Output(|r| &mut r.print_configuration)),
+        ("-libraryjars", LibraryJars),
+        ("-include", Include),
+        ("-basedirectory", BaseDirectory),
+        ("-maximumremovedandroidloglevel", LogLevel),
+        ("-processkotlinnullchecks", KotlinNullChecks),
+        ("-adaptkotlinmetadata", Ignored(Arguments::None)),
+        ("-allowruntypeandignoreoptimizationpasses", Ignored(Arguments::None)),
+        ("-alwaysinline", Ignored(Arguments::Classes)),
+        ("-android", Ignored(Arguments::None)),
+        ("-checkenumstringsdiscarded", Ignored(Arguments::Classes)),
+        ("-convert_proto_enum_to_string", Ignored(Arguments::None)),
+        ("-convertchecknotnull", Ignored(Arguments::Classes)),
+        ("-dontnote", Ignored(Arguments::List)),
+        ("-dontpreverify", Ignored(Arguments::None)),
+        ("-dontshrinkduringoptimization", Ignored(Arguments::None)),
+        ("-dontskipnonpubliclibraryclasses", Ignored(Arguments::None)),
+        ("-dontskipnonpubliclibraryclassmembers", Ignored(Arguments::None)),
+        ("-dontusemixedcaseclassnames", Ignored(Arguments::None)),
+        ("-experimentalshrinkunusedprotofields", Ignored(Arguments::None)),
+        ("-filterlibraryjarswithorginalprogramjars", Ignored(Arguments::None)),
+        ("-forceprocessing", Ignored(Arguments::None)),
+        ("-invokebasemethod", Ignored(Arguments::None)),
+        ("-isclassnamestring", Ignored(Arguments::Classes)),
+        ("-keepdirectories", Ignored(Arguments::List)),
+        ("-laststageoutput", Ignored(Arguments::List)),
+        ("-maximuminlinedcodelength", Ignored(Arguments::One)),
+        ("-mergeinterfacesaggressively", Ignored(Arguments::None)),
+        ("-optimizationpasses", Ignored(Arguments::One)),
+        ("-optimizations", Ignored(Arguments::List)),
+        ("-optimizeaggressively", Ignored(Arguments::None)),
+        ("-overloadaggressively", Ignored(Arguments::None)),
+        ("-protomapping", Ignored(Arguments::One)),
+        ("-runtype", Ignored(Arguments::List)),
+        ("-shrinkunusedprotofields", Ignored(Arguments::None)),
+        ("-target", Ignored(Arguments::One)),
+        ("-verbose", Ignored(Arguments::None)),
+        ("-whyarenotsimple", Ignored(Arguments::Classes)),
+        ("-addconfigurationdebugging", Warned(Arguments::None)),
+        ("-checkenumunboxed", Warned(Arguments::Classes)),
+        ("-dump", Warned(Arguments::List)),
+        ("-outjars", Warned(Arguments::One)),
+        ("-printblastradius", Warned(Arguments::List)),
+        ("-trace", Warned(Arguments::Classes)),
+        ("-useuniqueclassmembernames", Warned(Arguments::None)),
+        ("-whyareyounotinlining", Warned(Arguments::Classes)),
+        ("-whyareyounotobfuscating", Warned(Arguments::Classes)),
+        ("-injars", Refused("name the app on the command line")),
+        ("-skipnonpubliclibraryclasses", Refused("remove it: a library's hidden classes are needed")),
+    ]
+};
