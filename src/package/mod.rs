@@ -8,7 +8,9 @@ mod bytes;
 mod layout;
 mod output;
 mod payloads;
+mod profile;
 mod resources;
+mod signing;
 mod staged;
 #[cfg(test)]
 mod tests;
@@ -22,7 +24,9 @@ use rayon::prelude::*;
 use archive::Entry;
 pub use output::{Output, Written};
 pub use payloads::{Payload, PayloadKind};
+pub use profile::{DexProfile, Usage};
 pub use resources::{Attribute, Element, Manifest, ResourceStrings, Service, Value, XmlFile};
+pub use signing::{Keystore, Schemes, Signer};
 pub use staged::{discard_unfinished_and_exit, write_atomically};
 
 use crate::{Error, Result};

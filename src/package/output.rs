@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::archive::{self, Entry, Packed};
-use super::{DexEntry, Kind, Package, layout, write_atomically};
+use super::{DexEntry, DexProfile, Kind, Package, Schemes, Signer, layout, signing, write_atomically};
 use crate::Result;
 
 /// How the output differs from the input. Entries are identified by their names in the input.
@@ -19,6 +19,9 @@ pub struct Output {
     pub replaced: BTreeMap<String, Vec<u8>>,
     pub renamed: BTreeMap<String, String>,
     pub removed: BTreeSet<String>,
+    /// The baseline profile of each of `dex`. Without it, a profile of other dex is left out.
+    pub profile: Option<Vec<DexProfile>>,
+    pub signer: Option<Signer>,
 }
 
 /// What a built package turned out as.
@@ -29,6 +32,7 @@ pub struct Written {
     pub packed_dex_size: u64,
     /// Entries that were left out because they describe the old dex, such as a baseline profile.
     pub stale_entries: Vec<String>,
+    pub signed_with: Option<Schemes>,
 }
 
 /// An entry of the output, before it is deflated.
@@ -47,7 +51,8 @@ impl Package {
 
     /// The bytes that [`Self::write`] writes.
     pub fn build(&self, output: &Output) -> Result<(Vec<u8>, Written)> {
-        let mut written = Written::default();
+        let signed_with = output.signer.as_ref().map(|signer| self.schemes(signer)).transpose()?;
+        let mut written = Written { signed_with, ..Written::default() };
         let bytes = match (self.kind, &output.dex[..]) {
             (Kind::Dex, [only]) => {
                 written.packed_dex_size = only.bytes.len() as u64;
@@ -61,12 +66,18 @@ impl Package {
     }
 
     fn build_archive(&self, output: &Output, written: &mut Written) -> Result<Vec<u8>> {
-        let plan = self.plan(output, written);
+        let profiles = output.profile.as_ref().map(|profile| self.rewrite_profiles(&output.dex, profile));
+        let profiles = profiles.transpose()?.unwrap_or_default();
+        let new_content = output.replaced.iter().chain(profiles.iter().map(|(name, content)| (name, content)));
+        let plan = self.plan(output, new_content.map(|(name, content)| (&**name, &**content)).collect(), written);
         let entries: Vec<Packed> = plan.par_iter().with_max_len(1).map(|planned| self.pack(planned)).collect();
         self.check_names(output, &entries)?;
         let dex = plan.iter().zip(&entries).filter(|(planned, _)| matches!(planned, Planned::New { is_dex: true, .. }));
         written.packed_dex_size = dex.map(|(_, packed)| packed.data.len() as u64).sum();
-        Ok(archive::lay_out(&entries, self.kind != Kind::Bundle).finish())
+        match output.signer.as_ref().zip(written.signed_with) {
+            Some((signer, schemes)) => signing::sign(entries, self.kind, signer, schemes).map_err(|it| self.error(it)),
+            None => Ok(archive::lay_out(&entries, self.kind != Kind::Bundle).finish()),
+        }
     }
 
     fn pack<'a>(&'a self, planned: &Planned<'a>) -> Packed<'a> {
@@ -81,11 +92,15 @@ impl Package {
     }
 
     /// Lists the output's entries in the input's order. A module's dex files go where its first was.
-    fn plan<'a>(&'a self, output: &'a Output, written: &mut Written) -> Vec<Planned<'a>> {
+    fn plan<'a>(
+        &'a self,
+        output: &'a Output,
+        mut added: BTreeMap<&str, &'a [u8]>,
+        written: &mut Written,
+    ) -> Vec<Planned<'a>> {
         let dex_changed = !self.has_same_dex(&output.dex);
         let was_signed = self.entry_names().any(layout::is_signature);
         let mut dex: Vec<_> = (0..self.modules.len()).map(|module| self.plan_dex(module, &output.dex)).collect();
-        let mut added: BTreeMap<&str, &[u8]> = output.replaced.iter().map(|(name, new)| (&**name, &**new)).collect();
         let mut plan = Vec::new();
         for (entry, dex_owner) in self.entries.iter().zip(self.dex_owners()) {
             let name = entry.name();
@@ -104,8 +119,12 @@ impl Package {
             }
         }
         plan.extend(dex.into_iter().flatten());
-        let new =
-            |(name, content): (&str, _)| Planned::New { name: name.into(), content, deflated: true, is_dex: false };
+        let new = |(name, content): (&str, _)| Planned::New {
+            name: name.into(),
+            content,
+            deflated: !layout::describes_dex(self.kind, name),
+            is_dex: false,
+        };
         plan.extend(added.into_iter().map(new));
         plan
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use libdeflater::{CompressionLvl, Compressor, Decompressor};
 use zip::{CompressionMethod, ZipArchive};
 
-pub(super) use write::lay_out;
+pub(super) use write::{Sections, lay_out};
 
 use crate::{Error, Result};
 
@@ -61,6 +61,11 @@ impl Entry {
         self.data.len()
     }
 
+    /// The offset in the archive after its data.
+    pub fn end(&self) -> usize {
+        self.data.end
+    }
+
     pub fn read<'a>(&self, archive: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         unpack(&self.header, &archive[self.data.clone()])
     }
@@ -78,6 +83,10 @@ impl<'a> Packed<'a> {
         let (size, crc) = (content.len() as u64, libdeflater::crc32(&content));
         let header = Header { name, legacy_name: None, deflated, size, crc, modified: FIXED_TIME };
         Self { header, data: if deflated { Cow::Owned(deflate(&content)) } else { content } }
+    }
+
+    pub fn content(&self) -> Result<Cow<'_, [u8]>> {
+        unpack(&self.header, &self.data)
     }
 
     pub fn rename(&mut self, name: &str) {
