@@ -155,6 +155,10 @@ def shrink(app: Path, out: Path, mode: Mode = DEFAULT, rules: Path | None = None
     """Returns the report."""
     report = out.with_suffix(".json")
     run(*shrink_command(app, out, mode, rules, "--report", report, *options))
+    return read_report(report)
+
+
+def read_report(report: Path) -> dict[str, Any]:
     return dict(json.loads(report.read_text()))
 
 
