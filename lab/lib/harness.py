@@ -26,7 +26,7 @@ FULL = os.environ.get("LAB_FULL") == "1"
 CORES = len(os.sched_getaffinity(0))
 
 APPS = ["apidemos", "appium-settings", "uiautomator2-server", "espresso-server"]
-PROGRAMS = ["baksmali", "rhino", "scraper", "kotlin-mix"]
+PROGRAMS = ["baksmali", "rhino", "scraper", "kotlin-mix", "rest-client"]
 CORPUS = [*APPS, *PROGRAMS, "kotlinc"]
 # R8 takes a quarter of an hour on the whole corpus, so the quick checks take its two cheapest entries.
 CHECKED = CORPUS if FULL else [*APPS, *PROGRAMS]
