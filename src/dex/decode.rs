@@ -202,6 +202,9 @@ impl Decoder<'_> {
         if !keys.is_sorted_by(|a, b| a < b) {
             return Err(BAD_PAYLOAD);
         }
-        keys.into_iter().map(|key| Ok((key, pc.wrapping_add(cursor.u32()?)))).collect::<Result<_, _>>().map(Operand::Cases)
+        keys.into_iter()
+            .map(|key| Ok((key, pc.wrapping_add(cursor.u32()?))))
+            .collect::<Result<_, _>>()
+            .map(Operand::Cases)
     }
 }

@@ -289,7 +289,8 @@ impl DexFile {
     fn annotation_set(&self, offset: u32, reader: &mut ValueReader) -> Result<Vec<Annotation>, Malformed> {
         self.offset_list(offset, reader, |offset, reader| {
             let mut cursor = self.cursor(offset)?;
-            let visibility = super::at(&[Visibility::Build, Visibility::Runtime, Visibility::System], cursor.u8()?.into())?;
+            let visibility =
+                super::at(&[Visibility::Build, Visibility::Runtime, Visibility::System], cursor.u8()?.into())?;
             reader.annotation(&mut cursor, visibility, 0)
         })
     }

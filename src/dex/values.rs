@@ -56,7 +56,8 @@ impl Annotation {
     pub(super) fn write(&self, out: &mut Vec<u8>, index: Indexer) {
         out.put_uleb(index(Item::Type(self.ty)));
         out.put_uleb(self.elements.len() as u32);
-        let mut elements: Vec<_> = self.elements.iter().map(|(name, value)| (index(Item::String(*name)), value)).collect();
+        let mut elements: Vec<_> =
+            self.elements.iter().map(|(name, value)| (index(Item::String(*name)), value)).collect();
         elements.sort_by_key(|element| element.0);
         for (name, value) in elements {
             out.put_uleb(name);
@@ -209,7 +210,9 @@ impl ValueReader<'_> {
         let (kind, size) = (header & 0x1f, u32::from(header >> 5) + 1);
         match kind {
             0x1c => return self.array(cursor, depth + 1).map(Encoded::Array),
-            0x1d => return Ok(Encoded::Annotation(Box::new(self.annotation(cursor, Visibility::Runtime, depth + 1)?))),
+            0x1d => {
+                return Ok(Encoded::Annotation(Box::new(self.annotation(cursor, Visibility::Runtime, depth + 1)?)));
+            }
             0x1e => return Ok(Encoded::Null),
             0x1f => return Ok(Encoded::Boolean(size > 1)),
             _ => {}

@@ -137,8 +137,10 @@ impl Image<'_> {
         let mut out = Output { bytes: vec![0; data_start as usize], map, written: FxHashMap::default() };
 
         let code = self.write_code(&mut out);
-        let parameters: Vec<u32> = self.protos.iter().map(|proto| out.share(0x1001, type_list(&proto.parameters))).collect();
-        let interfaces: Vec<u32> = self.classes.iter().map(|class| out.share(0x1001, type_list(&class.interfaces))).collect();
+        let parameters: Vec<u32> =
+            self.protos.iter().map(|proto| out.share(0x1001, type_list(&proto.parameters))).collect();
+        let interfaces: Vec<u32> =
+            self.classes.iter().map(|class| out.share(0x1001, type_list(&class.interfaces))).collect();
         let mut ids = Vec::with_capacity(data_start as usize);
         let mut item = Vec::new();
         for text in &self.strings {
@@ -159,7 +161,8 @@ impl Image<'_> {
         // Call sites are identities, and their offsets must ascend.
         let call_sites: Vec<u32> = self.call_sites.iter().map(|site| out.append(0x2005, &array(site))).collect();
         out.written.clear();
-        let static_values: Vec<u32> = self.classes.iter().map(|class| out.share(0x2005, array(&class.static_values))).collect();
+        let static_values: Vec<u32> =
+            self.classes.iter().map(|class| out.share(0x2005, array(&class.static_values))).collect();
         let directories = self.write_annotations(&mut out, index);
 
         ids.extend(words(self.types.iter().copied()));
@@ -171,7 +174,8 @@ impl Image<'_> {
             ids.put_u32(member.name);
         }
         for (n, class) in self.classes.iter().enumerate() {
-            let (superclass, source_file) = (class.superclass.unwrap_or(NO_INDEX), class.source_file.unwrap_or(NO_INDEX));
+            let (superclass, source_file) =
+                (class.superclass.unwrap_or(NO_INDEX), class.source_file.unwrap_or(NO_INDEX));
             ids.extend(words([class.ty, class.access.bits(), superclass, interfaces[n], source_file]));
             ids.extend(words([directories[n], class_data[n], static_values[n]]));
         }
@@ -263,20 +267,35 @@ impl Image<'_> {
                 .filter(|method| method.parameter_annotations.iter().any(|set| !set.is_empty()))
                 .map(|method| (method.index, method.parameter_annotations.iter().map(|each| set(each)).collect()))
                 .collect();
-            numbered.push(((!class.annotations.is_empty()).then(|| set(class.annotations)), fields, methods, parameters));
+            numbered.push((
+                (!class.annotations.is_empty()).then(|| set(class.annotations)),
+                fields,
+                methods,
+                parameters,
+            ));
         }
         // A parameter without annotations gets an empty set: old versions of ART crash on offset 0.
         let set_item = |set: &Vec<u32>| if set.is_empty() { words([0]) } else { counted(set) };
         let sets: Vec<u32> = sets.iter().map(|set| out.append(0x1003, &set_item(set))).collect();
-        let mut set_list = |list: &[usize]| out.share(0x1002, counted(&list.iter().map(|&set| sets[set]).collect::<Vec<_>>()));
+        let mut set_list =
+            |list: &[usize]| out.share(0x1002, counted(&list.iter().map(|&set| sets[set]).collect::<Vec<_>>()));
         let parameters: Vec<Vec<u32>> = (numbered.iter())
             .map(|class| class.3.iter().flat_map(|(method, list)| [*method, set_list(list)]).collect())
             .collect();
         (numbered.iter().zip(parameters))
             .map(|((class, fields, methods, _), parameters)| {
-                let head = [class.map_or(0, |set| sets[set]), fields.len() as u32, methods.len() as u32, parameters.len() as u32 / 2];
+                let head = [
+                    class.map_or(0, |set| sets[set]),
+                    fields.len() as u32,
+                    methods.len() as u32,
+                    parameters.len() as u32 / 2,
+                ];
                 let members = fields.iter().chain(methods).flat_map(|&(member, set)| [member, sets[set]]);
-                if head == [0; 4] { 0 } else { out.share(0x2006, words(head.into_iter().chain(members).chain(parameters))) }
+                if head == [0; 4] {
+                    0
+                } else {
+                    out.share(0x2006, words(head.into_iter().chain(members).chain(parameters)))
+                }
             })
             .collect()
     }
