@@ -3,10 +3,16 @@
 mod error;
 
 #[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
 pub mod dex;
+#[doc(hidden)]
+pub mod ir;
 pub mod mapping;
 #[doc(hidden)]
 pub mod package;
+#[doc(hidden)]
+pub mod passes;
 #[doc(hidden)]
 pub mod program;
 #[doc(hidden)]

@@ -1,0 +1,93 @@
+//! The bodies of a program's methods, lifted on demand.
+
+use rayon::prelude::*;
+
+use super::{Body, lift};
+use crate::dex::{Code, Malformed};
+use crate::program::{MethodId, Program};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub enum Slot {
+    /// The method has no code, is not lifted yet, or is gone.
+    #[default]
+    Empty,
+    Lifted(Box<Body>),
+    /// Code that ART rejects too, with the reason. It is written as it came, so all that it names must stay
+    /// as it is, and may be used in any way.
+    Copied(Box<Code>, Malformed),
+}
+
+/// By method.
+#[derive(Default)]
+pub struct Bodies {
+    slots: Vec<Slot>,
+}
+
+impl Bodies {
+    /// Lifts, in parallel, those of the methods that have code in the input and no body yet.
+    pub fn lift(&mut self, program: &Program, methods: &[MethodId]) -> Result<()> {
+        self.slots.resize_with(program.methods.len(), Slot::default);
+        let wanted = methods.par_iter().filter(|method| matches!(self.slots[method.index()], Slot::Empty));
+        let lifted: Vec<_> = wanted.filter_map(|&method| Some((method, lift_slot(program, method)?))).collect();
+        for (method, slot) in lifted {
+            self.slots[method.index()] = slot?;
+        }
+        Ok(())
+    }
+
+    pub fn slot(&self, method: MethodId) -> &Slot {
+        self.slots.get(method.index()).unwrap_or(&Slot::Empty)
+    }
+
+    pub fn get(&self, method: MethodId) -> Option<&Body> {
+        if let Slot::Lifted(body) = self.slot(method) { Some(body) } else { None }
+    }
+
+    pub fn get_mut(&mut self, method: MethodId) -> Option<&mut Body> {
+        if let Slot::Lifted(body) = self.slots.get_mut(method.index())? { Some(body) } else { None }
+    }
+
+    pub fn insert(&mut self, body: Box<Body>) {
+        let index = body.method.index();
+        self.slots.resize_with(self.slots.len().max(index + 1), Slot::default);
+        self.slots[index] = Slot::Lifted(body);
+    }
+
+    /// Leaves the slot empty.
+    pub fn take(&mut self, method: MethodId) -> Slot {
+        self.slots.get_mut(method.index()).map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn into_slots(self) -> Vec<Slot> {
+        self.slots
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Body> {
+        self.slots.iter().filter_map(|slot| if let Slot::Lifted(body) = slot { Some(&**body) } else { None })
+    }
+
+    pub fn par_iter(&self) -> impl ParallelIterator<Item = &Body> {
+        self.slots.par_iter().filter_map(|slot| if let Slot::Lifted(body) = slot { Some(&**body) } else { None })
+    }
+
+    pub fn par_iter_mut(&mut self) -> impl ParallelIterator<Item = &mut Body> {
+        self.slots
+            .par_iter_mut()
+            .filter_map(|slot| if let Slot::Lifted(body) = slot { Some(&mut **body) } else { None })
+    }
+}
+
+fn lift_slot(program: &Program, method: MethodId) -> Option<Result<Slot>> {
+    let source = &program.sources[program[method].code?.source as usize];
+    Some(match program.input_code(method)? {
+        Ok(code) => Ok(match lift(program, method, &code) {
+            Ok(body) => Slot::Lifted(Box::new(body)),
+            Err(reason) => Slot::Copied(Box::new(code), reason),
+        }),
+        Err(cause) => {
+            let method = program.method_name(method);
+            Err(Error::input(format!("{}: not a valid dex file: in {method}, {cause}", source.name)))
+        }
+    })
+}
