@@ -2,11 +2,14 @@
 
 import fcntl
 import functools
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +37,14 @@ CHECKED_AFTER_R8 = CORPUS if FULL else ["appium-settings", "kotlin-mix"]
 
 # A JVM that starts fast, for tools that run for seconds.
 JAVA = ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xshare:auto"]
+
+SMALI = ":".join(
+    f"/usr/share/java/{name}.jar"
+    for name in ("smali", "smali-util", "dexlib2", "antlr3-runtime", "guava", "jcommander")
+)
+
+# Other people's code may open URLs, so it runs in a network namespace that has only loopback.
+OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
 class Failure(Exception):
@@ -89,6 +100,17 @@ def run(*command: Arg, **options: Any) -> subprocess.CompletedProcess[str]:
     return result
 
 
+def timed(command: list[Arg]) -> dict[str, float]:
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        log.seek(0)
+        expect(status == 0, f"status {os.waitstatus_to_exitcode(status)}: {log.read()}")
+    return {"wall_s": wall, "cpu_s": usage.ru_utime + usage.ru_stime, "peak_rss_mib": usage.ru_maxrss // 1024}
+
+
 def head(text: str, count: int) -> str:
     return "\n".join(line[:300] for line in text.splitlines()[:count])
 
@@ -107,6 +129,22 @@ def provide(proof: Path, *command: Arg) -> None:
         with setup_lock():
             if not proof.exists():
                 subprocess.run([str(word) for word in command], stdout=sys.stderr, check=True)
+
+
+def from_maven(project: Path) -> Path:
+    """A folder with the jars that the pom.xml in a folder depends on."""
+    jars = LAB / "maven" / f"{project.name}-{digest(project / 'pom.xml')}"
+    if not jars.exists():
+        partial = jars.with_suffix(".partial")
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+        run("mvn", "-B", "-q", "--strict-checksums", "-f", project, goal, f"-DoutputDirectory={partial}")
+        partial.rename(jars)
+    return jars
+
+
+def digest(*files: Path) -> str:
+    """Names a cached result after what it was made from."""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 def tool(name: str) -> Path:

@@ -1,7 +1,6 @@
 """Puts units together into a program, and builds it."""
 
 import functools
-import hashlib
 import json
 import shutil
 import subprocess
@@ -13,11 +12,10 @@ import apk
 import harness
 from fuzzer import java_unit, scenarios, smali_unit
 from fuzzer.unit import Dice, Unit
-from harness import JAVA, LAB, SOURCES, Failure, expect
+from harness import JAVA, LAB, SMALI, SOURCES, Failure, expect
 
 HERE = Path(__file__).parent
 GENERATORS = [java_unit.generate] * 12 + [smali_unit.generate] * 3 + [scenarios.generate] * 3
-SMALI = [f"/usr/share/java/{name}.jar" for name in ("smali", "smali-util", "dexlib2", "antlr3-runtime", "guava")]
 
 ASSUMPTIONS = """\
 -assumenosideeffects class rt.T { void debug*(...); }
@@ -61,7 +59,7 @@ def generate(seed: int) -> Program:
 def cache() -> Path:
     """Building a program costs far more than testing it, so each is kept until the generator changes."""
     sources = [file for file in sorted(HERE.glob("*.*")) if file.stem not in ("judge", "reduce")]
-    return LAB / "fuzz" / hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()[:12]
+    return LAB / "fuzz" / harness.digest(*sources)
 
 
 class Compiler(threading.local):
@@ -70,7 +68,7 @@ class Compiler(threading.local):
     process: "subprocess.Popen[str] | None" = None
 
     def start(self) -> "subprocess.Popen[str]":
-        classes, path = cache() / "compiler", ":".join([*SMALI, str(LAB / "r8.jar")])
+        classes, path = cache() / "compiler", f"{SMALI}:{LAB / 'r8.jar'}"
         sources = [HERE / "Compiler.java", SOURCES / "art/BuildRunTests.java"]
         harness.provide(classes / "Compiler.class", "javac", "-cp", path, "-d", classes, *sources)
         command = [*JAVA, "-Xms512m", "-cp", f"{classes}:{path}", "Compiler", str(LAB / "art/runtime/core-classes.jar")]
