@@ -1,9 +1,14 @@
 //! An Android bytecode shrinker that is safe with no keep rules.
 
 mod error;
+mod job;
+mod options;
+mod summary;
 
 #[doc(hidden)]
 pub mod analysis;
+#[doc(hidden)]
+pub mod codegen;
 #[doc(hidden)]
 pub mod dex;
 #[doc(hidden)]
@@ -14,8 +19,14 @@ pub mod package;
 #[doc(hidden)]
 pub mod passes;
 #[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
 pub mod program;
 #[doc(hidden)]
 pub mod rules;
 
 pub use error::{Error, ErrorKind, Result};
+pub use job::{MethodIr, method_ir, shrink};
+pub use options::{Options, Progress};
+pub use pipeline::passes;
+pub use summary::{PassSummary, Sizes, Summary, Timing};

@@ -201,3 +201,20 @@ pub fn dex_version(opcode: u8) -> u32 {
         _ => 35,
     }
 }
+
+/// How many registers the instruction writes, starting with its first.
+pub fn result_width(opcode: u8) -> u32 {
+    let is_wide = match opcode {
+        MOVE..=MOVE_OBJECT_16 => (MOVE_WIDE..MOVE_OBJECT).contains(&opcode),
+        MOVE_RESULT..=MOVE_EXCEPTION => opcode == MOVE_RESULT_WIDE,
+        CONST_4..=CONST_CLASS => (CONST_WIDE_16..CONST_STRING).contains(&opcode),
+        AGET..APUT | IGET..IPUT | SGET..SPUT => (opcode - AGET) % 7 == 1,
+        NEG_INT..ADD_INT => matches!(opcode - NEG_INT, 2 | 3 | 5 | 6 | 8 | 11 | 13 | 14 | 16),
+        ADD_INT..ADD_INT_LIT16 => matches!((opcode - ADD_INT) % 32, 11..22 | 27..),
+        INSTANCE_OF..=NEW_ARRAY | CMPL_FLOAT..IF_EQ | ADD_INT_LIT16..INVOKE_POLYMORPHIC | CONST_METHOD_HANDLE.. => {
+            false
+        }
+        _ => return 0,
+    };
+    1 + u32::from(is_wide)
+}

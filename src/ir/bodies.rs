@@ -29,7 +29,7 @@ impl Bodies {
     pub fn lift(&mut self, program: &Program, methods: &[MethodId]) -> Result<()> {
         self.slots.resize_with(program.methods.len(), Slot::default);
         let wanted = methods.par_iter().filter(|method| matches!(self.slots[method.index()], Slot::Empty));
-        let lifted: Vec<_> = wanted.filter_map(|&method| Some((method, lift_slot(program, method)?))).collect();
+        let lifted: Vec<_> = wanted.map(|&method| (method, Slot::lift(program, method))).collect();
         for (method, slot) in lifted {
             self.slots[method.index()] = slot?;
         }
@@ -59,10 +59,6 @@ impl Bodies {
         self.slots.get_mut(method.index()).map(std::mem::take).unwrap_or_default()
     }
 
-    pub fn into_slots(self) -> Vec<Slot> {
-        self.slots
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &Body> {
         self.slots.iter().filter_map(|slot| if let Slot::Lifted(body) = slot { Some(&**body) } else { None })
     }
@@ -78,16 +74,19 @@ impl Bodies {
     }
 }
 
-fn lift_slot(program: &Program, method: MethodId) -> Option<Result<Slot>> {
-    let source = &program.sources[program[method].code?.source as usize];
-    Some(match program.input_code(method)? {
-        Ok(code) => Ok(match lift(program, method, &code) {
-            Ok(body) => Slot::Lifted(Box::new(body)),
-            Err(reason) => Slot::Copied(Box::new(code), reason),
-        }),
-        Err(cause) => {
-            let method = program.method_name(method);
-            Err(Error::input(format!("{}: not a valid dex file: in {method}, {cause}", source.name)))
-        }
-    })
+impl Slot {
+    /// Lifts the input's code for a method, if it has any.
+    pub fn lift(program: &Program, method: MethodId) -> Result<Self> {
+        let (Some(place), Some(code)) = (program[method].code, program.input_code(method)) else {
+            return Ok(Self::Empty);
+        };
+        let code = code.map_err(|cause| {
+            let (file, method) = (&program.sources[place.source as usize].name, program.method_name(method));
+            Error::input(format!("{file}: not a valid dex file: in {method}, {cause}"))
+        })?;
+        Ok(match lift(program, method, &code) {
+            Ok(body) => Self::Lifted(Box::new(body)),
+            Err(reason) => Self::Copied(Box::new(code), reason),
+        })
+    }
 }

@@ -1,12 +1,27 @@
 //! The rewrites. The pipeline says which run, and in what order.
 
-use crate::analysis::pins::Pins;
+pub mod driver;
+
+use crate::analysis::pins::{Pin, Pins};
 use crate::ir::Bodies;
 use crate::program::Program;
+use crate::rules::{Assumptions, Rules};
+use driver::Driver;
 
 /// All that passes work on.
 pub struct App {
     pub program: Program,
     pub bodies: Bodies,
     pub pins: Pins,
+    pub rules: Rules,
+    pub assumptions: Assumptions,
+    pub driver: Driver,
+}
+
+impl App {
+    /// Everything starts out pinned, and no body is lifted.
+    pub fn new(program: Program, rules: Rules, driver: Driver) -> Self {
+        let (pins, assumptions) = (Pins::uniform(&program, Pin::all() - Pin::OPAQUE), rules.assumptions_for(&program));
+        Self { program, bodies: Bodies::default(), pins, rules, assumptions, driver }
+    }
 }

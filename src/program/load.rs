@@ -50,11 +50,11 @@ impl Program {
     pub fn load(inputs: Vec<Input>, platform: &Platform, min_api: u32) -> Result<Program> {
         let parse = |Input { name, bytes, module, origin }| {
             let files = DexFile::parse(bytes).map_err(damaged(&name))?;
-            let source = |file| (Source { name: name.clone(), file, symbols: Symbols::default(), origin }, module);
+            let source = |file| Source { name: name.clone(), file, symbols: Symbols::default(), origin, module };
             Ok(files.into_iter().map(source).collect::<Vec<_>>())
         };
         let parsed = in_order(inputs.into_par_iter().map(parse).collect())?;
-        let (mut sources, modules): (Vec<Source>, Vec<u32>) = parsed.into_iter().flatten().unzip();
+        let mut sources: Vec<Source> = parsed.into_iter().flatten().collect();
         let read = |source| Tables::read(source).map_err(damaged(&source.name));
         let mut tables = in_order(sources.par_iter().map(read).collect())?;
 
@@ -63,7 +63,7 @@ impl Program {
         let mut symbols = Vec::new();
         for (n, (source, tables)) in sources.iter().zip(&mut tables).enumerate() {
             let defined = program.intern_tables(&source.file, tables).and_then(|symbols| {
-                program.define_classes(source, (n as u32, modules[n]), tables, &symbols, platform)?;
+                program.define_classes(source, n as u32, tables, &symbols, platform)?;
                 Ok(symbols)
             });
             symbols.push(defined.map_err(damaged(&source.name))?);
@@ -127,7 +127,7 @@ impl Program {
     fn define_classes(
         &mut self,
         source: &Source,
-        (number, module): (u32, u32),
+        number: u32,
         tables: &mut Tables,
         symbols: &Symbols,
         platform: &Platform,
@@ -152,7 +152,7 @@ impl Program {
                 source_file: optional(def.source_file).map(|index| at(&symbols.strings, index)).transpose()?,
                 fields: Vec::with_capacity(data.fields.len()),
                 methods: Vec::with_capacity(data.methods.len()),
-                module,
+                module: source.module,
                 source: Some(number),
                 ..Class::new(ty, origin, def.access, optional(def.superclass).map(class_type).transpose()?)
             });

@@ -59,6 +59,7 @@ pub struct Source {
     pub file: DexFile,
     pub symbols: Symbols,
     pub origin: Origin,
+    pub module: u32,
 }
 
 impl Program {

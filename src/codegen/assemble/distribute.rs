@@ -1,0 +1,71 @@
+//! Decides which dex file holds each class.
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+
+use super::Codes;
+use super::items::class_items;
+use crate::codegen::devices::Devices;
+use crate::program::{Item, Program, TypeId};
+use crate::{Error, Result};
+
+/// The desugared library, which must not share a file with the app.
+const DESUGARED_LIBRARY: &[u8] = b"Lj$/";
+
+#[derive(Default)]
+pub struct File {
+    pub module: u32,
+    pub classes: Vec<TypeId>,
+    pub items: IndexSet<Item, FxBuildHasher>,
+    /// How many of the items each 16-bit index space holds.
+    counts: [usize; 6],
+}
+
+impl File {
+    /// Adds the class unless a table would overflow.
+    fn try_add(&mut self, class: TypeId, items: &[Item], max_types: usize) -> bool {
+        let (length, mut counts) = (self.items.len(), self.counts);
+        for &item in items.iter().filter(|&&item| self.items.insert(item)) {
+            match item {
+                Item::String(_) => {}
+                Item::Type(_) => counts[0] += 1,
+                Item::Proto(_) => counts[1] += 1,
+                Item::Field(_) => counts[2] += 1,
+                Item::Method(_) => counts[3] += 1,
+                Item::Handle(_) => counts[4] += 1,
+                Item::CallSite(_) => counts[5] += 1,
+            }
+        }
+        // ART takes the last type and proto index to mean none.
+        let fits = counts[0] < max_types && counts[1] < 1 << 16 && counts.iter().all(|&count| count <= 1 << 16);
+        if fits {
+            self.classes.push(class);
+            self.counts = counts;
+        } else {
+            self.items.truncate(length);
+        }
+        fits
+    }
+}
+
+/// Fills one file after another, in the order of the input, which keeps packages together.
+pub fn distribute(program: &Program, codes: &Codes) -> Result<Vec<File>> {
+    let group = |ty: TypeId| (program[ty].module, program.names.descriptor(ty).starts_with(DESUGARED_LIBRARY));
+    let mut classes = program.app_classes.clone();
+    classes.sort_by_key(|&ty| group(ty));
+    let items: Vec<Vec<Item>> = classes.par_iter().map(|&ty| class_items(program, codes, ty)).collect();
+    let max_types = Devices { min_api: program.min_api }.max_types();
+    let mut files: Vec<File> = Vec::new();
+    for (&ty, items) in classes.iter().zip(&items) {
+        let open = files.last_mut().filter(|file| group(file.classes[0]) == group(ty));
+        if !open.is_some_and(|file| file.try_add(ty, items, max_types)) {
+            let mut file = File { module: program[ty].module, ..File::default() };
+            if !file.try_add(ty, items, 1 << 16) {
+                return Err(Error::input(format!("{} refers to more than one dex file can", program.type_name(ty))));
+            }
+            files.push(file);
+        }
+    }
+    Ok(files)
+}

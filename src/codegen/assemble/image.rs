@@ -1,0 +1,138 @@
+//! Encodes the classes of one dex file.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::distribute::File;
+use super::tables::Tables;
+use super::{Assembled, ChooseLines, Codes};
+use crate::codegen::devices::Devices;
+use crate::dex::writer::{ClassImage, Image, MemberImage};
+use crate::dex::{Encoded, LineTable};
+use crate::program::{Item, Program, TypeId};
+use crate::{Error, Result};
+
+/// Short methods share a short table of offsets: the compiler expands a table once for each method that uses it.
+const SHORT_PC_TABLE: u32 = 255;
+
+/// A class, and the line table and parameter count of each of its methods.
+type Draft<'a> = (ClassImage<'a>, Vec<(LineTable, usize)>);
+
+pub fn write(program: &Program, codes: &Codes, file: File, lines: ChooseLines) -> Result<Assembled> {
+    let mut image = Image { share_code: Devices { min_api: program.min_api }.can_share_code(), ..Image::default() };
+    let tables = Tables::new(program, &file, &mut image);
+    let classes = supertypes_first(program, &tables, file.classes);
+    let drafts: Vec<_> = classes.par_iter().map(|&ty| draft(program, codes, &tables, ty, lines)).collect();
+    let mut drafts = drafts.into_iter().collect::<Result<Vec<Draft>>>()?;
+
+    let mut longest = FxHashMap::default();
+    for (table, parameters) in drafts.iter().flat_map(|draft| &draft.1) {
+        if let LineTable::Pcs { first_line, last_pc } = *table {
+            let longest = longest.entry((first_line, *parameters, last_pc <= SHORT_PC_TABLE)).or_insert(0);
+            *longest = last_pc.max(*longest);
+        }
+    }
+    let encode = |(&(first_line, parameters, _), &last_pc)| LineTable::Pcs { first_line, last_pc }.encode(parameters);
+    let shared: FxHashMap<_, _> = longest.iter().map(|entry| (*entry.0, encode(entry))).collect();
+    drafts.par_iter_mut().for_each(|(class, tables)| {
+        for (method, &(ref table, parameters)) in class.methods.iter_mut().zip(&*tables) {
+            method.debug_info = match *table {
+                LineTable::Pcs { first_line, last_pc } => {
+                    shared[&(first_line, parameters, last_pc <= SHORT_PC_TABLE)].clone()
+                }
+                _ => table.encode(parameters),
+            };
+        }
+    });
+    image.classes = drafts.into_iter().map(|draft| draft.0).collect();
+
+    // The input's version covers its default methods and its names. 041 differs only in its container.
+    let written =
+        program.sources.iter().filter(|source| source.origin.is_written()).map(|source| source.file.version.min(40));
+    let needed =
+        image.classes.iter().flat_map(|class| &class.methods).filter_map(|method| Some(method.code.as_ref()?.version));
+    image.version = written.chain(needed).fold(35, u32::max);
+    let bytes = image.write(&|item| tables.index(item));
+    Ok(Assembled { module: file.module, bytes, types: tables.types, methods: tables.methods, classes })
+}
+
+/// Otherwise by name, so that indices ascend, which deflates well.
+fn supertypes_first(program: &Program, tables: &Tables, mut classes: Vec<TypeId>) -> Vec<TypeId> {
+    classes.sort_by_cached_key(|&ty| std::cmp::Reverse(tables.type_index(ty)));
+    let mut waiting: FxHashSet<TypeId> = classes.iter().copied().collect();
+    let mut order = Vec::with_capacity(classes.len());
+    while let Some(&ty) = classes.last() {
+        match program[ty].supertypes().find(|supertype| waiting.contains(supertype)) {
+            Some(supertype) => classes.push(supertype),
+            None => order.extend(classes.pop().filter(|ty| waiting.remove(ty))),
+        }
+    }
+    order
+}
+
+fn draft<'a>(
+    program: &'a Program,
+    codes: &Codes,
+    tables: &Tables,
+    ty: TypeId,
+    lines: ChooseLines,
+) -> Result<Draft<'a>> {
+    let class = &program[ty];
+    let index = |item| tables.index(item);
+    let written = class.fields.iter().filter(|&&field| program[field].origin.is_written());
+    let mut fields: Vec<_> =
+        written.map(|&field| (index(Item::Field(program.field_ref(field))), &program[field])).collect();
+    fields.sort_by_key(|field| field.0);
+    let mut statics: Vec<_> = fields.iter().map(|field| field.1).filter(|field| field.access.is_static()).collect();
+    statics.truncate(statics.iter().rposition(|field| field.value.is_some()).map_or(0, |last| last + 1));
+    let value = |field: &crate::program::Field| {
+        field.value.clone().unwrap_or(Encoded::from_bits(program.names.letter(field.ty), 0))
+    };
+
+    let written = class.methods.iter().filter(|&&method| program[method].origin.is_written());
+    let mut methods: Vec<_> =
+        written.map(|&method| (index(Item::Method(program.method_ref(method))), method)).collect();
+    methods.sort_unstable();
+    if fields.windows(2).any(|pair| pair[0].0 == pair[1].0) || methods.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+        return Err(Error::internal(format!("two members of {} have one signature", program.type_name(ty))));
+    }
+    let (mut method_images, mut line_tables) = (Vec::with_capacity(methods.len()), Vec::with_capacity(methods.len()));
+    for (number, id) in methods {
+        let method = &program[id];
+        let (mut code, mut table) = (None, LineTable::None);
+        if let Some(lowered) = &codes[id.index()] {
+            let offsets = lowered.code.offsets(&index);
+            let encoded = lowered.code.encode(&offsets, &index);
+            code = Some(encoded.map_err(|cause| Error::input(cause).within(program.method_name(id)))?);
+            table = lines(id, lowered, &offsets);
+        }
+        line_tables.push((table, program.proto_of(id).parameters.len()));
+        let (annotations, parameter_annotations) = (&method.annotations[..], &method.parameter_annotations[..]);
+        method_images.push(MemberImage {
+            index: number,
+            access: method.access,
+            annotations,
+            parameter_annotations,
+            code,
+            debug_info: Vec::new(),
+        });
+    }
+    let field_image = |&(index, field): &(u32, &'a crate::program::Field)| MemberImage {
+        index,
+        access: field.access,
+        annotations: &field.annotations,
+        ..MemberImage::default()
+    };
+    let image = ClassImage {
+        ty: tables.type_index(ty),
+        access: class.access,
+        superclass: class.superclass.map(|ty| tables.type_index(ty)),
+        interfaces: class.interfaces.iter().map(|&ty| tables.type_index(ty) as u16).collect(),
+        source_file: class.source_file.map(|file| index(Item::String(file))),
+        annotations: &class.annotations,
+        fields: fields.iter().map(field_image).collect(),
+        methods: method_images,
+        static_values: statics.into_iter().map(value).collect(),
+    };
+    Ok((image, line_tables))
+}

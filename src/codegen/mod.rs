@@ -1,0 +1,58 @@
+//! From SSA to dex files.
+//!
+//! [`lower`] turns one body into symbolic [`Code`]: it prepares the body for what bytecode and devices demand,
+//! allocates registers, emits instructions, and merges and lays out blocks. [`assemble`] then deals classes to dex
+//! files and gives everything its index.
+
+pub mod assemble;
+pub mod check;
+pub mod devices;
+mod emit;
+mod layout;
+pub mod lines;
+mod machine;
+mod peephole;
+mod prepare;
+mod registers;
+pub mod select;
+mod tail_merge;
+
+use crate::dex::Code;
+use crate::ir::{Body, Position};
+use crate::program::Program;
+use devices::Devices;
+
+/// A method's bytecode.
+pub struct Lowered {
+    /// The `line` of each instruction that can throw is an index into `positions`.
+    pub code: Code,
+    pub positions: Vec<Position>,
+}
+
+/// Why a body has no bytecode.
+#[derive(Debug)]
+pub enum Refusal {
+    /// The body is as the input had it, and ART's verifier would reject it.
+    IllTyped,
+    /// A bug in a pass or here.
+    Fault(String),
+}
+
+/// With `prove`, the [checker](check) follows every value through the allocated code.
+pub fn lower(program: &Program, mut body: Body, prove: bool) -> Result<Lowered, Refusal> {
+    let devices = Devices { min_api: program.min_api };
+    let types = prepare::prepare(program, devices, &mut body)?;
+    let emitted = registers::allocate(program, devices, &body, &types).map_err(Refusal::Fault)?;
+    if prove {
+        check::check(&body, &emitted)
+            .map_err(|fault| Refusal::Fault(format!("its registers are misallocated: {fault}")))?;
+    }
+    let mut function = machine::Function::new(&body, emitted);
+    peephole::remove_redundant_writes(&mut function);
+    function.simplify();
+    tail_merge::merge_tails(&mut function);
+    let mut code = layout::lay_out(function);
+    devices.work_around(program, body.method, &mut code);
+    code.lines = body.lines;
+    Ok(Lowered { code, positions: body.positions })
+}

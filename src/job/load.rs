@@ -1,0 +1,67 @@
+//! Reads the app, its rules and its libraries.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::package::Package;
+use crate::passes::App;
+use crate::program::platform::Platform;
+use crate::program::{Input, Origin, Program};
+use crate::rules::Rules;
+use crate::{Options, Result, pipeline};
+
+fn inputs(package: &Package, origin: Origin) -> Result<impl Iterator<Item = Input> + use<>> {
+    let path = package.path().display().to_string();
+    Ok(package.dex_files()?.into_iter().map(move |entry| Input {
+        name: if path.ends_with(&entry.name) { path.clone() } else { format!("{path}: {}", entry.name) },
+        bytes: entry.bytes,
+        module: entry.module as u32,
+        origin,
+    }))
+}
+
+/// The first API level that reads the dex file's version.
+fn least_api(dex: &[u8]) -> u32 {
+    match dex.get(4..7) {
+        Some(b"037") => 24,
+        Some(b"038") => 26,
+        Some(b"039") => 28,
+        Some(b"040" | b"041") => 30,
+        _ => 1,
+    }
+}
+
+fn add_library(path: &Path, platform: &mut Platform, dex: &mut Vec<Input>) -> Result<()> {
+    let library = Package::open(path)?;
+    if library.has_dex() {
+        dex.extend(inputs(&library, Origin::Library)?);
+        return Ok(());
+    }
+    let names = library.entry_names().filter(|name| name.ends_with(".class") && !name.starts_with("META-INF/"));
+    let classes = names.filter_map(|name| library.read(name).transpose()).map(|bytes| Ok(bytes?.into_owned()));
+    platform.add_class_files(&classes.collect::<Result<Vec<_>>>()?).map_err(|error| error.within(path.display()))
+}
+
+pub fn load(package: &Package, options: &Options) -> Result<App> {
+    let driver = pipeline::driver(options)?;
+    let rules = Rules::read(&options.rules)?;
+    let mut dex: Vec<Input> = inputs(package, Origin::App)?.collect();
+    let implied = dex.iter().map(|input| least_api(&input.bytes)).max().unwrap_or(1);
+    let min_api = options.min_api.or(package.manifest().map(|manifest| manifest.min_sdk)).unwrap_or(implied);
+    for path in &options.used_by {
+        dex.extend(inputs(&Package::open(path)?, Origin::User)?);
+    }
+    let mut platform = Platform::embedded();
+    for path in options.libraries.iter().chain(&rules.library_jars) {
+        add_library(path, &mut platform, &mut dex)?;
+    }
+    Ok(App::new(Program::load(dex, &platform, min_api)?, rules, driver))
+}
+
+/// The module and bytes of each of the app's dex files.
+pub fn input_dex(program: &Program) -> Vec<(u32, Arc<Vec<u8>>)> {
+    let written = program.sources.iter().filter(|source| source.origin.is_written());
+    let mut files: Vec<_> = written.map(|source| (source.module, source.file.container().clone())).collect();
+    files.dedup_by(|a, b| Arc::ptr_eq(&a.1, &b.1));
+    files
+}
