@@ -28,5 +28,6 @@ pub mod rules;
 pub use error::{Error, ErrorKind, Result};
 pub use job::{MethodIr, method_ir, shrink};
 pub use options::{Options, Progress};
+pub use package::{Keystore, Signer, discard_unfinished_and_exit};
 pub use pipeline::passes;
-pub use summary::{PassSummary, Sizes, Summary, Timing};
+pub use summary::{PassSummary, Shares, Signature, Sizes, Summary, Timing};

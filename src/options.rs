@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::Signer;
+
 /// Told the name of each phase as it starts, how many are done, and how many there are.
 pub type Progress = Arc<dyn Fn(&str, usize, usize) + Send + Sync>;
 
@@ -14,6 +16,17 @@ pub struct Options {
     pub rules: Vec<PathBuf>,
     /// The rules name all that reflection reaches, as R8 assumes.
     pub complete_rules: bool,
+    /// Shorten every name that reflection cannot reach.
+    pub rename: bool,
+    /// Where to write the mapping. By default it goes beside the output, if one is needed.
+    pub mapping: Option<PathBuf>,
+    /// The mapping of an input that is already minified.
+    pub input_mapping: Option<PathBuf>,
+    /// Where to write a report.
+    pub report: Option<PathBuf>,
+    pub signer: Option<Signer>,
+    /// Without a `signer`, an input that this keystore's debug key signed is signed with it again.
+    pub debug_keystore: Option<PathBuf>,
     /// Test APKs and splits that run with the app.
     pub used_by: Vec<PathBuf>,
     /// Libraries that the device provides, beside the embedded platform API.

@@ -1,5 +1,6 @@
 //! What a run did.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -14,6 +15,46 @@ pub struct Sizes {
     pub classes: usize,
     pub fields: usize,
     pub methods: usize,
+}
+
+/// Each from 0 to 1.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Shares {
+    /// Of the input's dex bytes.
+    pub removed: f64,
+    /// Of the output's methods with code: those that a pass rewrote.
+    pub optimised: f64,
+    /// Of the output's classes, fields and methods together, constructors aside.
+    pub renamed: f64,
+    pub renamed_classes: f64,
+    pub renamed_fields: f64,
+    pub renamed_methods: f64,
+}
+
+impl Shares {
+    /// Each count is a part and its whole.
+    pub(crate) fn new(summary: &Summary, optimised: (usize, usize), renamed: [(usize, usize); 3]) -> Self {
+        let share = |(part, whole): (usize, usize)| part as f64 / whole.max(1) as f64;
+        let (before, after) = (summary.before.dex_bytes as usize, summary.after.dex_bytes as usize);
+        let [renamed_classes, renamed_fields, renamed_methods] = renamed.map(share);
+        let renamed = share(renamed.iter().fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1)));
+        let (removed, optimised) = (share((before.saturating_sub(after), before)), share(optimised));
+        Self { removed, optimised, renamed, renamed_classes, renamed_fields, renamed_methods }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(tag = "state", rename_all = "kebab-case")]
+pub enum Signature {
+    /// The output is not something that is installed.
+    #[default]
+    NotApplicable,
+    Unsigned,
+    Signed {
+        alias: String,
+        schemes: &'static str,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,7 +76,14 @@ pub struct Timing {
 pub struct Summary {
     pub before: Sizes,
     pub after: Sizes,
+    pub shares: Shares,
     pub min_api: u32,
+    /// R8 made the input.
+    pub was_minified: bool,
+    pub signature: Signature,
+    /// Where the mapping was written.
+    #[serde(skip)]
+    pub mapping: Option<PathBuf>,
     /// The passes that ran.
     pub passes: Vec<PassSummary>,
     /// Methods that ART rejects, and that were written as they came.

@@ -11,6 +11,7 @@ mod emit;
 mod layout;
 pub mod lines;
 mod machine;
+pub mod mapped_lines;
 mod peephole;
 mod prepare;
 mod registers;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::plan;
 use crate::package::Package;
 use crate::passes::App;
 use crate::program::platform::Platform;
@@ -55,7 +56,22 @@ pub fn load(package: &Package, options: &Options) -> Result<App> {
     for path in options.libraries.iter().chain(&rules.library_jars) {
         add_library(path, &mut platform, &mut dex)?;
     }
-    Ok(App::new(Program::load(dex, &platform, min_api)?, rules, driver))
+    let mut program = Program::load(dex, &platform, min_api)?;
+    load_profile(package, &mut program)?;
+    let input_mapping = plan::input_mapping(package, &program, options)?;
+    let renames = (options.rename || options.complete_rules) && !rules.dont_obfuscate;
+    let is_asked_for = options.mapping.is_some() || rules.print_mapping.is_some();
+    let has_mapping = is_asked_for || options.rename || options.complete_rules || input_mapping.is_some();
+    Ok(App { renames, has_mapping, input_mapping, ..App::new(program, rules, driver) })
+}
+
+fn load_profile(package: &Package, program: &mut Program) -> Result<()> {
+    // A container of several dex files has a profile for its first.
+    let files = program.sources.chunk_by(|a, b| Arc::ptr_eq(a.file.container(), b.file.container()));
+    for (part, sources) in package.profile()?.iter().flatten().zip(files) {
+        program.profile.add(part, &sources[0].symbols);
+    }
+    Ok(())
 }
 
 /// The module and bytes of each of the app's dex files.

@@ -2,15 +2,21 @@
 
 mod load;
 mod lower;
+mod mapping;
+mod originals;
 mod phases;
+mod plan;
+mod profile;
+mod resources;
+mod write;
 
 use std::path::Path;
 
-use crate::codegen::{assemble, lines};
 use crate::ir::text;
-use crate::package::{DexEntry, Output, Package};
+use crate::package::{Package, write_atomically};
 use crate::program::{MethodId, Program};
-use crate::{Error, Options, Result, Sizes, Summary, pipeline};
+use crate::{Error, Options, Result, Shares, Signature, Sizes, Summary, pipeline};
+use originals::Originals;
 use phases::Phases;
 
 /// Optimises the app at `input` and writes it to `output`, whole or not at all. The two may be one path.
@@ -25,36 +31,57 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         let mut phases = Phases::new(options, pipeline::row_count() + 4);
         phases.start("read");
         let package = Package::open(input)?;
+        plan::check_paths(&package, output, options)?;
+        let signer = plan::signer(&package, options)?;
         let mut app = load::load(&package, options)?;
-        let mut summary =
-            Summary { min_api: app.program.min_api, warnings: app.rules.warnings.clone(), ..Summary::default() };
-        let input_dex = load::input_dex(&app.program);
-        let dex_bytes = input_dex.iter().map(|(_, bytes)| bytes.len() as u64).sum();
+        let originals = Originals::new(&app.program);
+        let mut summary = Summary {
+            min_api: app.program.min_api,
+            warnings: app.rules.warnings.clone(),
+            was_minified: !plan::map_ids(&app.program).is_empty(),
+            mapping: plan::mapping_path(output, options, &app.rules).filter(|_| app.has_mapping),
+            ..Summary::default()
+        };
+        let dex_bytes = load::input_dex(&app.program).iter().map(|(_, bytes)| bytes.len() as u64).sum();
         summary.before = sizes(&app.program, package.size(), dex_bytes, package.packed_dex_size());
 
         pipeline::run(&mut app, &mut |name| phases.start(name))?;
         (summary.passes, summary.last_rewrite) = (pipeline::summarise(&app.driver), app.driver.last_rewrite());
+        let edited = app.bodies.iter().filter(|body| body.edited).count();
         phases.start("lower");
         let codes = lower::lower_all(&mut app, options, &mut summary)?;
         phases.start("assemble");
-        let program = &app.program;
-        let files = assemble::assemble(program, &codes, &|method, code, offsets| {
-            lines::input_lines(program, method, code, offsets)
-        })?;
+        let (mut changes, mapping) = write::output(&package, &mut app, &codes, &originals, options, &mut summary)?;
+        changes.signer = signer;
         phases.start("write");
-        let entry = |module: u32, bytes| DexEntry { name: String::new(), module: module as usize, bytes };
-        let mut dex: Vec<DexEntry> = files.into_iter().map(|file| entry(file.module, file.bytes)).collect();
-        let size = |dex: &[DexEntry]| dex.iter().map(|entry| entry.bytes.len() as u64).sum::<u64>();
-        summary.kept_input_dex = size(&dex) > dex_bytes && !options.no_fallback && !app.driver.rules_changed_code();
-        if summary.kept_input_dex {
-            dex = input_dex.into_iter().map(|(module, bytes)| entry(module, bytes.to_vec())).collect();
-        }
-        let dex_bytes = size(&dex);
-        let written = package.write(output, &Output { dex, ..Output::default() })?;
-        summary.after = match summary.kept_input_dex {
-            true => Sizes { file_bytes: written.size, packed_dex_bytes: written.packed_dex_size, ..summary.before },
-            false => sizes(program, written.size, dex_bytes, written.packed_dex_size),
+        let (bytes, written) = package.build(&changes)?;
+
+        summary.warnings.extend(written.stale_entries.iter().filter_map(|name| write::stale_entry_warning(name)));
+        summary.signature = match changes.signer.as_ref().zip(written.signed_with) {
+            Some((key, schemes)) => Signature::Signed { alias: key.alias().to_owned(), schemes: schemes.describe() },
+            None if package.manifest().is_some() => Signature::Unsigned,
+            None => Signature::NotApplicable,
         };
+        summary.after = Sizes { file_bytes: written.size, packed_dex_bytes: written.packed_dex_size, ..summary.before };
+        if !summary.kept_input_dex {
+            let dex_bytes = changes.dex.iter().map(|file| file.bytes.len() as u64).sum();
+            summary.after = sizes(&app.program, written.size, dex_bytes, written.packed_dex_size);
+            let optimised = (edited, codes.iter().flatten().count());
+            summary.shares = Shares::new(&summary, optimised, originals.count_renamed(&app.program));
+        }
+        let report = options
+            .report
+            .as_ref()
+            .map(|_| serde_json::to_vec_pretty(&summary))
+            .transpose()
+            .map_err(Error::internal)?;
+        // OUT comes last: whoever sees it can count on the rest.
+        let files = [
+            summary.mapping.as_deref().zip(mapping.as_ref().map(String::as_bytes)),
+            options.report.as_deref().zip(report.as_deref()),
+            Some((output, &bytes[..])),
+        ];
+        write_atomically(&files.into_iter().flatten().collect::<Vec<_>>())?;
         summary.timings = phases.finish();
         // Freeing it all takes a noticeable time, which the caller need not wait for.
         std::thread::spawn(move || drop((app, codes)));

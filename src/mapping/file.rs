@@ -60,6 +60,10 @@ impl Mapping {
         &self.path
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Its `pg_map_id`, which the dex that it describes carries too.
     pub fn id(&self) -> Option<&str> {
         let header = &self.text[..self.classes.first().map_or(self.text.len(), |first| first.original.start)];

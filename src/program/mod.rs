@@ -13,6 +13,7 @@ mod library;
 mod load;
 mod names;
 pub mod platform;
+mod profile;
 mod resolve;
 
 use std::ops::{Index, IndexMut};
@@ -45,6 +46,7 @@ pub struct Program {
     /// The bootstrap handle, name, method type and further arguments of each call site.
     pub call_sites: Vec<Vec<Encoded>>,
     pub sources: Vec<Source>,
+    pub profile: profile::Profile,
     /// By type.
     classes: Vec<Option<Class>>,
     hierarchy: hierarchy::Hierarchy,
@@ -76,6 +78,7 @@ impl Program {
             handles: Vec::new(),
             call_sites: Vec::new(),
             sources: Vec::new(),
+            profile: profile::Profile::default(),
             classes: Vec::new(),
             hierarchy: hierarchy::Hierarchy::default(),
             field_index: FxHashMap::default(),

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 
 /// The desugared library, which must not share a file with the app.
 const DESUGARED_LIBRARY: &[u8] = b"Lj$/";
+const NATIVE_MULTIDEX_API: u32 = 21;
 
 #[derive(Default)]
 pub struct File {
@@ -49,11 +50,14 @@ impl File {
     }
 }
 
-/// Fills one file after another, in the order of the input, which keeps packages together.
+/// Fills one file after another, start-up classes first and otherwise in the order of the input, which keeps
+/// packages together.
 pub fn distribute(program: &Program, codes: &Codes) -> Result<Vec<File>> {
     let group = |ty: TypeId| (program[ty].module, program.names.descriptor(ty).starts_with(DESUGARED_LIBRARY));
     let mut classes = program.app_classes.clone();
-    classes.sort_by_key(|&ty| group(ty));
+    // Dalvik starts from the first file alone, which must hold what the input's did.
+    let is_secondary = |ty: TypeId| program.min_api < NATIVE_MULTIDEX_API && program[ty].source > Some(0);
+    classes.sort_by_key(|&ty| (group(ty), is_secondary(ty), !program.profile.startup_classes.contains(&ty)));
     let items: Vec<Vec<Item>> = classes.par_iter().map(|&ty| class_items(program, codes, ty)).collect();
     let max_types = Devices { min_api: program.min_api }.max_types();
     let mut files: Vec<File> = Vec::new();
@@ -65,6 +69,12 @@ pub fn distribute(program: &Program, codes: &Codes) -> Result<Vec<File>> {
                 return Err(Error::input(format!("{} refers to more than one dex file can", program.type_name(ty))));
             }
             files.push(file);
+        }
+    }
+    // A module whose manifest says that it has code needs a file, even an empty one.
+    for source in program.sources.iter().filter(|source| source.origin.is_written()) {
+        if let Err(at) = files.binary_search_by_key(&source.module, |file| file.module) {
+            files.insert(at, File { module: source.module, ..File::default() });
         }
     }
     Ok(files)

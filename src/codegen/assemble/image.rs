@@ -56,9 +56,12 @@ pub fn write(program: &Program, codes: &Codes, file: File, lines: ChooseLines) -
     Ok(Assembled { module: file.module, bytes, types: tables.types, methods: tables.methods, classes })
 }
 
-/// Otherwise by name, so that indices ascend, which deflates well.
+/// Otherwise start-up classes first, so that starting reads few pages, and then by name,
+/// so that indices ascend, which deflates well.
 fn supertypes_first(program: &Program, tables: &Tables, mut classes: Vec<TypeId>) -> Vec<TypeId> {
-    classes.sort_by_cached_key(|&ty| std::cmp::Reverse(tables.type_index(ty)));
+    classes.sort_by_cached_key(|&ty| {
+        (program.profile.startup_classes.contains(&ty), std::cmp::Reverse(tables.type_index(ty)))
+    });
     let mut waiting: FxHashSet<TypeId> = classes.iter().copied().collect();
     let mut order = Vec::with_capacity(classes.len());
     while let Some(&ty) = classes.last() {

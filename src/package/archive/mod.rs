@@ -7,6 +7,7 @@ use std::io::Cursor;
 use std::ops::Range;
 
 use libdeflater::{CompressionLvl, Compressor, Decompressor};
+use rustc_hash::FxHashSet;
 use zip::{CompressionMethod, ZipArchive};
 
 pub(super) use write::{Sections, lay_out};
@@ -124,8 +125,10 @@ fn unpack<'a>(header: &Header, data: &'a [u8]) -> Result<Cow<'a, [u8]>> {
 pub(super) fn read_directory(bytes: &[u8]) -> Result<Vec<Entry>> {
     let damaged = |cause| Error::input(format_args!("truncated or damaged zip archive ({cause})"));
     let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    if zip.has_duplicate_names() {
-        return Err(Error::input("two zip entries have the same name, which Android refuses to install"));
+    let mut names = FxHashSet::default();
+    if let Some(name) = zip.file_names_raw().find(|&name| !names.insert(name)) {
+        let name = String::from_utf8_lossy(name);
+        return Err(Error::input(format_args!("two entries have the same name, {name}, which Android refuses")));
     }
     let mut entries = Vec::with_capacity(zip.len());
     let mut total_size = 0;
