@@ -184,7 +184,7 @@ def scratch(*names: str) -> Path:
 
 def shrink_command(app: Path, out: Path, mode: Mode, rules: Path | None, *options: Arg) -> list[Arg]:
     """`rules` is passed only in a mode that needs them."""
-    command: list[Arg] = [] if mode.fallback else ["env", "SHRINKER_NO_FALLBACK=1"]
+    command: list[Arg] = [] if mode.fallback else ["env", "SHRINKER_NO_FALLBACK=1", "SHRINKER_CHECK=1"]
     command += [binary(), app, "-o", out, *mode.options, *options]
     return [*command, "--rules", rules] if rules and mode.needs_rules else command
 

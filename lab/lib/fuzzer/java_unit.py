@@ -204,7 +204,6 @@ class Builder:
         body = self.initial_stores(writer, True, 0.3 * visible)
         if visible:
             body += f"T.log({dice.integer(32)});\n"
-            body += "if (T.flip()) throw new T.Oops(null);" * (owner is not self.main and dice.chance(0.04))
         if body:
             owner.members.append(f"static {{\n{indent(body)}}}")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import harness
-from fuzzer.program import facts
+from fuzzer.program import Facts
 from harness import Arg, Failure, Mode, expect
 
 
@@ -16,7 +16,7 @@ class Judge:
     out: Path
 
     def command(self, folder: Path, *options: Arg) -> list[Arg]:
-        common: list[Arg] = ["--min-api", facts(folder)["min_api"], "--rules", folder / "assume.pro", *self.options]
+        common: list[Arg] = ["--min-api", Facts.of(folder).min_api, "--rules", folder / "assume.pro", *self.options]
         mode = replace(self.mode, fallback=False)
         return harness.shrink_command(folder / "classes.zip", self.out, mode, folder / "keep.pro", *common, *options)
 
@@ -29,9 +29,10 @@ class Judge:
             harness.tool("art-verify"), "--no-library", "--baseline", folder / "classes.zip", self.out
         )
         expect(verified.returncode == 0, f"unverifiable: {harness.head(verified.stdout + verified.stderr, 4)}")
-        result, expected = harness.art(self.out, "Main", timeout=30), (folder / "expected.txt").read_text()
-        difference = f"{harness.first_difference(expected, result.stdout)}\n{harness.head(result.stderr, 4)}"
-        expect(result.returncode == 0 and result.stdout == expected, f"differs: {difference}".strip())
+        result, facts = harness.art(self.out, "Main", timeout=30), Facts.of(folder)
+        expected, actual = facts.compared(facts.output), facts.compared(result.stdout)
+        difference = f"{harness.first_difference(expected, actual)}\n{harness.head(result.stderr, 4)}"
+        expect(result.returncode == 0 and actual == expected, f"differs: {difference}".strip())
         return harness.rewrites(harness.read_report(report))
 
     def fault(self, folder: Path, *options: Arg) -> str | None:

@@ -2,10 +2,11 @@
 
 import functools
 import json
+import re
 import shutil
 import subprocess
 import threading
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import apk
@@ -16,6 +17,7 @@ from harness import JAVA, LAB, SMALI, SOURCES, Failure, expect
 
 HERE = Path(__file__).parent
 GENERATORS = [java_unit.generate] * 12 + [smali_unit.generate] * 3 + [scenarios.generate] * 3
+PROBE_LOCK = threading.Lock()
 
 ASSUMPTIONS = """\
 -assumenosideeffects class rt.T { void debug*(...); }
@@ -48,6 +50,26 @@ class Program:
         }
 
 
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a built program."""
+
+    min_api: int
+    methods: int
+    # Units that D8 miscompiled or that have a failed initialiser. Their methods are not counted.
+    ignored: list[str]
+    output: str
+
+    @staticmethod
+    def of(folder: Path) -> "Facts":
+        return Facts(**json.loads((folder / "facts.json").read_text()))
+
+    def compared(self, output: str) -> str:
+        return "\n".join(
+            line for line in output.splitlines() if re.split("[. ]", line)[0] not in [*self.ignored, "unusable"]
+        )
+
+
 def generate(seed: int) -> Program:
     dice = Dice(seed)
     units = [generator(Dice(f"{seed}/{i}"), f"u{i}") for i, generator in enumerate(GENERATORS)]
@@ -76,42 +98,51 @@ class Compiler(threading.local):
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         )
 
-    def build(self, program: Program, folder: Path) -> None:
-        """Fills a folder with the program's sources, classes.zip, expected.txt and facts.json."""
+    def compile(self, files: dict[str, str], folder: Path, d8_mode: str, min_api: int) -> None:
+        """Fills a folder with the sources and their classes.zip."""
         shutil.rmtree(folder, ignore_errors=True)
-        for name, text in program.files().items():
+        for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
         self.process = self.process or self.start()
         assert self.process.stdin and self.process.stdout
-        print(program.d8_mode, program.min_api, folder, file=self.process.stdin, flush=True)
+        print(d8_mode, min_api, folder, file=self.process.stdin, flush=True)
         if not self.process.stdout.readline():
             self.process = None
             raise Failure("the compiler died")
         if (folder / "build.log").exists():
             raise Failure(harness.head((folder / "build.log").read_text(), 6))
-        result = harness.art(folder / "classes.zip", "Main", timeout=10)
-        expect(
-            result.returncode == 0 and not result.stderr,
-            f"status {result.returncode}\n{harness.head(result.stderr, 6)}",
-        )
-        (folder / "expected.txt").write_text(result.stdout)
-        methods = apk.totals(folder / "classes.zip")["methods"]
-        (folder / "facts.json").write_text(json.dumps({"min_api": program.min_api, "methods": methods}))
 
 
 COMPILER = Compiler()
 
 
+def probe() -> Path:
+    folder = cache() / "probe"
+    with PROBE_LOCK:
+        if not (folder / "classes.zip").exists():
+            COMPILER.compile({"src/Probe.java": (HERE / "Probe.java").read_text()}, folder, "RELEASE", 26)
+    return folder / "classes.zip"
+
+
+def build(program: Program, folder: Path) -> None:
+    """Compiles and runs a program, and writes its facts.json. Raises Failure if it is no good as a test."""
+    COMPILER.compile(program.files(), folder, program.d8_mode, program.min_api)
+    app = folder / "classes.zip"
+    methods = {name[1:-1].replace("/", "."): len(it) for dex in apk.dex_files(app) for name, it in apk.dex_classes(dex)}
+    result = harness.art(f"{app}:{probe()}", "Probe", *(it for it in methods if "Doomed" not in it), timeout=10)
+    ignored = sorted(set(re.findall(r"^unusable (\w+)", result.stdout, re.MULTILINE)))
+    expect(result.returncode == 0 and (ignored or not result.stderr), harness.head(result.stderr, 6))
+    count = sum(count for name, count in methods.items() if name.split(".")[0] not in ignored)
+    facts = Facts(program.min_api, count, ignored, result.stdout)
+    (folder / "facts.json").write_text(json.dumps(asdict(facts)))
+
+
 def built(seed: int) -> Path:
-    """The folder of a seed's program. Raises Failure if the program is no good as a test."""
+    """The folder of a seed's program."""
     folder = cache() / str(seed)
     if not (folder / "facts.json").exists():
-        COMPILER.build(generate(seed), folder)
+        build(generate(seed), folder)
         for part in [part for part in folder.iterdir() if part.is_dir()]:
             shutil.rmtree(part)
     return folder
-
-
-def facts(folder: Path) -> dict[str, int]:
-    return dict(json.loads((folder / "facts.json").read_text()))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fuzzer.judge import Judge
-from fuzzer.program import COMPILER, Program
+from fuzzer.program import Program, build
 from fuzzer.unit import Unit
 from harness import Failure
 
@@ -55,7 +55,7 @@ def reduce(program: Program, judge: Judge, folder: Path, seconds: float) -> None
 
     def fault(units: list[Unit]) -> str | None:
         try:
-            COMPILER.build(replace(program, units=units), folder)
+            build(replace(program, units=units), folder)
         except Failure:
             return None
         return judge.fault(folder)

@@ -170,7 +170,41 @@ def recursion(dice: Dice, name: str) -> Unit:
     return assemble(name, body, classes)
 
 
-SCENARIOS = [package_private_overrides, hidden_classes, finalizers, publication, look_alikes, recursion]
+def failing_initialiser(dice: Dice, name: str) -> Unit:
+    """Each use of a class whose initialiser fails must throw, however little it needs the class."""
+    failure = dice.choice(["throw new T.Oops(null)", "T.log(1 / T.input(0))", "T.log((new int[0])[0])"])
+    classes = f"""class Doomed {{
+    static int value, unread;
+    static {{ {"T.log(1); " * dice.chance(0.5)}if (true) {failure}; }}
+    static int seven() {{ return 7; }}
+    static void nothing() {{ }}
+}}
+class DoomedHeir extends Doomed {{ static int eight() {{ return 8; }} }}
+"""
+    uses = [
+        "T.log(Doomed.seven());",
+        "Doomed.nothing();",
+        "Doomed.unread = 1;",
+        "int unused = Doomed.value;",
+        "new Doomed();",
+        "new DoomedHeir();",
+        "T.log(DoomedHeir.eight());",
+        "T.log(new Doomed[1].length);",
+    ]
+    attempts = [f"try {{ {use} T.log(2); }} catch (LinkageError e) {{ T.caught(e); }}" for use in dice.sample(uses, 3)]
+    # Only once, as ART forgets the check when it has resolved the field before.
+    return assemble(name, "\n".join(["if (i > 0) return;", *attempts]), classes)
+
+
+SCENARIOS = [
+    failing_initialiser,
+    package_private_overrides,
+    hidden_classes,
+    finalizers,
+    publication,
+    look_alikes,
+    recursion,
+]
 
 
 def generate(dice: Dice, name: str) -> Unit:
