@@ -98,9 +98,7 @@ impl Devices {
         if self.min_api <= 23 {
             padding.extend(signum_calls(program, code));
         }
-        if self.min_api <= 24 {
-            padding.extend(empty_loops(code).map(nop));
-        }
+        padding.extend(empty_loops(code).map(nop));
         if self.min_api <= 28 {
             padding.extend(moves_before_instance_of(code).map(nop));
         }
@@ -186,7 +184,7 @@ fn signum_calls(program: &Program, code: &Code) -> Vec<(usize, Insn)> {
     calls
 }
 
-/// MediaTek's compiler fails on an empty endless loop, up to API 24.
+/// A jump to itself never lets the garbage collector stop its thread, and MediaTek's compiler fails on it up to API 24.
 fn empty_loops(code: &Code) -> impl Iterator<Item = usize> {
     (0..code.insns.len())
         .filter(|&at| code.insns[at].opcode == GOTO && code.insns[at].operand == Operand::Target(at as u32))
