@@ -98,7 +98,7 @@ fn bad_input_gets_its_cause() {
         (flipped, "checksum is wrong"),
         (zip_of(&[("A.class", b"")]), "class files"),
         (zip_of(&[("a.txt", b"")]), "no classes.dex"),
-        (zip_of(&[("classes.dex", DEX), ("classes.dex", DEX)]), "same name"),
+        (zip_of(&[("classes.dex", DEX), ("classes.dex", DEX)]), "same name, classes.dex"),
         (zip_of(&[("AndroidManifest.xml", b"<manifest/>"), ("classes.jar", b"")]), ".aar"),
         (zip_of(&[("AndroidManifest.xml", b"\x03\0\x08\0\xff\0\0\0")]), "AndroidManifest.xml: truncated"),
     ] {

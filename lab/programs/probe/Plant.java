@@ -11,6 +11,7 @@ import jdk.internal.org.objectweb.asm.Opcodes;
 import jdk.internal.org.objectweb.asm.tree.AbstractInsnNode;
 import jdk.internal.org.objectweb.asm.tree.ClassNode;
 import jdk.internal.org.objectweb.asm.tree.LdcInsnNode;
+import jdk.internal.org.objectweb.asm.tree.LineNumberNode;
 import jdk.internal.org.objectweb.asm.tree.MethodInsnNode;
 import jdk.internal.org.objectweb.asm.tree.MethodNode;
 
@@ -34,10 +35,17 @@ public class Plant {
         ClassNode tree = new ClassNode();
         new ClassReader(bytes).accept(tree, 0);
         for (MethodNode method : tree.methods) {
+            // Kotlin checks its parameters before the first line, where no frame can have one.
+            boolean hasLine = false;
             for (AbstractInsnNode call : method.instructions.toArray()) {
-                if (call instanceof MethodInsnNode && (chosen.contains(++place) || chosen.isEmpty() && place % 7 == 0)) {
+                hasLine |= call instanceof LineNumberNode;
+                if (!hasLine || !(call instanceof MethodInsnNode)) {
+                    continue;
+                }
+                if (chosen.contains(++place) || chosen.isEmpty() && place % 7 == 0) {
                     method.instructions.insertBefore(call, new LdcInsnNode(place));
-                    method.instructions.insertBefore(call, new MethodInsnNode(Opcodes.INVOKESTATIC, "lab/Probe", "reach", "(I)V"));
+                    method.instructions.insertBefore(
+                            call, new MethodInsnNode(Opcodes.INVOKESTATIC, "lab/Probe", "reach", "(I)V"));
                 }
             }
         }

@@ -12,6 +12,7 @@ use zip::{CompressionMethod, ZipArchive};
 
 pub(super) use write::{Sections, lay_out};
 
+use super::bytes::Reader;
 use crate::{Error, Result};
 
 /// The most that one entry may unpack to.
@@ -121,13 +122,25 @@ fn unpack<'a>(header: &Header, data: &'a [u8]) -> Result<Cow<'a, [u8]>> {
     Ok(content)
 }
 
+/// The `zip` crate tells only that there is one.
+fn repeated_name<'a>(mut directory: Reader<'a>) -> Result<&'a [u8]> {
+    let mut names = FxHashSet::default();
+    loop {
+        let mut sizes = Reader::at(directory.take(46)?, 28)?;
+        let name = directory.take(sizes.u16()?.into())?;
+        if !names.insert(name) {
+            return Ok(name);
+        }
+        directory.take(usize::from(sizes.u16()?) + usize::from(sizes.u16()?))?;
+    }
+}
+
 /// Lists the entries of an archive in the order of its directory.
 pub(super) fn read_directory(bytes: &[u8]) -> Result<Vec<Entry>> {
     let damaged = |cause| Error::input(format_args!("truncated or damaged zip archive ({cause})"));
     let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut names = FxHashSet::default();
-    if let Some(name) = zip.file_names_raw().find(|&name| !names.insert(name)) {
-        let name = String::from_utf8_lossy(name);
+    if zip.has_duplicate_names() {
+        let name = String::from_utf8_lossy(repeated_name(Reader::at(bytes, zip.central_directory_start() as usize)?)?);
         return Err(Error::input(format_args!("two entries have the same name, {name}, which Android refuses")));
     }
     let mut entries = Vec::with_capacity(zip.len());
