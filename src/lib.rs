@@ -26,8 +26,8 @@ pub mod program;
 pub mod rules;
 
 pub use error::{Error, ErrorKind, Result};
-pub use job::{MethodIr, method_ir, shrink};
+pub use job::{MethodIr, method_ir, shrink, why};
 pub use options::{Options, Progress};
 pub use package::{Keystore, Signer, discard_unfinished_and_exit};
 pub use pipeline::passes;
-pub use summary::{PassSummary, Shares, Signature, Sizes, Summary, Timing};
+pub use summary::{Cost, PassSummary, Shares, Signature, Sizes, Summary, Timing};

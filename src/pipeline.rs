@@ -2,6 +2,7 @@
 
 use crate::passes::App;
 use crate::passes::driver::{Driver, MethodPass};
+use crate::passes::program::shake;
 use crate::{Error, Options, PassSummary, Result};
 
 struct ProgramPass {
@@ -15,7 +16,13 @@ struct ProgramPass {
 const METHOD_PASSES: &[MethodPass] = &[];
 
 /// A pass may stand here more than once.
-const PIPELINE: &[ProgramPass] = &[];
+const PIPELINE: &[ProgramPass] = &[SHAKE];
+
+const SHAKE: ProgramPass = ProgramPass {
+    name: "shake",
+    about: "removes unused classes, members, interfaces and annotations",
+    run: shake::run,
+};
 
 /// The name of each pass, and what it does.
 pub fn passes() -> Vec<(&'static str, &'static str)> {
@@ -48,7 +55,7 @@ pub fn run(app: &mut App, on_start: &mut dyn FnMut(&'static str)) -> Result<()> 
             app.driver.count(pass.name, rewrites);
         }
     }
-    Ok(())
+    shake::check_discarded(app)
 }
 
 pub fn summarise(driver: &Driver) -> Vec<PassSummary> {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use crate::analysis::liveness::Cost;
+
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Sizes {
@@ -92,6 +94,11 @@ pub struct Summary {
     pub kept_input_dex: bool,
     /// The last rewrite that bisecting allowed.
     pub last_rewrite: Option<String>,
+    /// The reflective calls that neither data flow nor a rule explains, costliest first.
+    pub unexplained: Vec<Cost>,
+    /// What rules such as `-printusage` ask to have on standard output.
+    #[serde(skip)]
+    pub printed: String,
     pub warnings: Vec<String>,
     #[serde(skip)]
     pub timings: Vec<Timing>,

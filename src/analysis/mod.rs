@@ -1,3 +1,7 @@
 //! What can be known about the whole program. Analyses read it and change nothing.
 
+pub mod liveness;
 pub mod pins;
+mod reflection;
+pub mod roots;
+mod spelling;

@@ -46,6 +46,14 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Print the chain that keeps a class or member
+    Why {
+        app: PathBuf,
+        /// Such as a.B, a.B.run, or 'a.B.run(int)' for one overload
+        item: String,
+        #[command(flatten)]
+        job: Job,
+    },
     /// Print a method's SSA before and after the passes
     Ir {
         app: PathBuf,

@@ -25,6 +25,7 @@ pub fn main() -> ExitCode {
     let result = match arguments.command.take() {
         None => shrink(arguments),
         Some(Command::Ir { app, method, job }) => ir(&app, &method, &job.into_options()),
+        Some(Command::Why { app, item, job }) => why(&app, &item, &job.into_options()),
         Some(Command::Retrace { mapping, trace }) => retrace(&mapping, trace.as_deref()),
         Some(Command::Passes) => passes(),
         Some(Command::Completions { shell }) => {
@@ -62,6 +63,7 @@ fn shrink(arguments: Arguments) -> Result<()> {
     let result = shrinker::shrink(app, out, &options);
     bar.finish_and_clear();
     let result = result?;
+    print(&result.printed)?;
     say(&summary::warnings(&result));
     if !arguments.quiet {
         say(&summary::describe(&result, app, out, start.elapsed()));
@@ -81,6 +83,11 @@ fn ir(app: &Path, method: &str, options: &shrinker::Options) -> Result<()> {
         format!("; before\n{}\n; after\n{after}", ir.before)
     };
     print(&shrinker::method_ir(app, method, options)?.into_iter().map(describe).collect::<Vec<_>>().join("\n"))
+}
+
+fn why(app: &Path, item: &str, options: &shrinker::Options) -> Result<()> {
+    let chains = shrinker::why(app, item, options)?;
+    print(&chains.iter().map(|chain| chain.join("\n  because ") + "\n").collect::<Vec<_>>().join("\n"))
 }
 
 fn passes() -> Result<()> {

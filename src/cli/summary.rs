@@ -7,6 +7,7 @@ use indicatif::{DecimalBytes, HumanCount};
 use shrinker::{Signature, Sizes, Summary};
 
 const WARNINGS_SHOWN: usize = 10;
+const CALLS_SHOWN: usize = 3;
 const LINE_WIDTH: usize = 100;
 /// Google Play wants this share each of shrinking, optimisation and obfuscation from apps with this much dex.
 const PLAY_SHARE: f64 = 0.25;
@@ -40,6 +41,7 @@ pub fn describe(summary: &Summary, app: &Path, out: &Path, time: Duration) -> St
     if summary.copied_methods > 0 {
         lines.push(format!("{} methods that ART rejects were copied as they are.", summary.copied_methods));
     }
+    lines.extend(unexplained(summary));
     lines.extend(play_advice(summary));
     lines.extend(summary.mapping.iter().map(|path| format!("Mapping: {}. Keep it to read crashes.", path.display())));
     lines.extend(match &summary.signature {
@@ -48,6 +50,13 @@ pub fn describe(summary: &Summary, app: &Path, out: &Path, time: Duration) -> St
         Signature::Signed { alias, schemes } => Some(format!("Signed with the key {alias:?} ({schemes}).")),
     });
     lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+fn unexplained(summary: &Summary) -> Vec<String> {
+    let calls = summary.unexplained.iter().take(CALLS_SHOWN);
+    let lines: Vec<_> = calls.map(|it| format!("  {:>10}  {}", DecimalBytes(it.bytes).to_string(), it.call)).collect();
+    let title = "Kept for reflection that nothing explains (docs/reflection.md tells how to):";
+    (!lines.is_empty()).then(|| title.into()).into_iter().chain(lines).collect()
 }
 
 fn table(before: &Sizes, after: &Sizes) -> Vec<String> {

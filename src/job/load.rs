@@ -4,8 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::plan;
+use crate::analysis::roots::Outside;
 use crate::package::Package;
 use crate::passes::App;
+use crate::passes::program::shake::Shaking;
 use crate::program::platform::Platform;
 use crate::program::{Input, Origin, Program};
 use crate::rules::Rules;
@@ -62,7 +64,11 @@ pub fn load(package: &Package, options: &Options) -> Result<App> {
     let renames = (options.rename || options.complete_rules) && !rules.dont_obfuscate;
     let is_asked_for = options.mapping.is_some() || rules.print_mapping.is_some();
     let has_mapping = is_asked_for || options.rename || options.complete_rules || input_mapping.is_some();
-    Ok(App { renames, has_mapping, input_mapping, ..App::new(program, rules, driver) })
+    let outside = driver
+        .is_enabled("shake")
+        .then(|| Outside::read(package, &program, options.complete_rules, platform.newest_level()));
+    let shaking = Shaking::new(outside.transpose()?.unwrap_or_default(), options.complete_rules);
+    Ok(App { renames, has_mapping, input_mapping, shaking, ..App::new(program, rules, driver) })
 }
 
 fn load_profile(package: &Package, program: &mut Program) -> Result<()> {

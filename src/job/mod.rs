@@ -8,6 +8,7 @@ mod phases;
 mod plan;
 mod profile;
 mod resources;
+mod shaking;
 mod write;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ use crate::program::{MethodId, Program};
 use crate::{Error, Options, Result, Shares, Signature, Sizes, Summary, pipeline};
 use originals::Originals;
 use phases::Phases;
+pub use shaking::why;
 
 /// Optimises the app at `input` and writes it to `output`, whole or not at all. The two may be one path.
 ///
@@ -48,6 +50,7 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         pipeline::run(&mut app, &mut |name| phases.start(name))?;
         (summary.passes, summary.last_rewrite) = (pipeline::summarise(&app.driver), app.driver.last_rewrite());
         let edited = app.bodies.iter().filter(|body| body.edited).count();
+        shaking::report(&mut app, &mut summary)?;
         phases.start("lower");
         let codes = lower::lower_all(&mut app, options, &mut summary)?;
         phases.start("assemble");

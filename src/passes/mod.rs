@@ -1,6 +1,7 @@
 //! The rewrites. The pipeline says which run, and in what order.
 
 pub mod driver;
+pub mod program;
 
 use crate::analysis::pins::{Pin, Pins};
 use crate::ir::Bodies;
@@ -22,6 +23,7 @@ pub struct App {
     pub has_mapping: bool,
     /// It leads from the input's names to the source's.
     pub input_mapping: Option<Mapping>,
+    pub shaking: program::shake::Shaking,
 }
 
 impl App {
@@ -38,6 +40,7 @@ impl App {
             renames: false,
             has_mapping: false,
             input_mapping: None,
+            shaking: Default::default(),
         }
     }
 }

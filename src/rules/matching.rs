@@ -3,7 +3,7 @@
 use super::index::class_name;
 use super::{Captures, ClassSpec, MemberShape, MemberSpec, Pattern};
 use crate::dex::Annotation;
-use crate::program::{Access, FieldId, MethodId, Program, TypeId};
+use crate::program::{Access, FieldId, MethodId, Program, StringId, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Member {
@@ -22,13 +22,31 @@ impl Member {
     pub fn visible_in(program: &Program, class: TypeId) -> impl Iterator<Item = Member> + Clone {
         let superclasses = std::iter::successors(Some(class), |&ty| program.class(ty)?.superclass);
         let declared = superclasses.chain(program.all_interfaces(class).iter().copied());
-        declared.flat_map(|ty| Member::declared_by(program, ty)).filter(move |member| match *member {
+        declared.flat_map(|ty| Member::declared_by(program, ty)).filter(move |it| it.is_visible_in(program, class))
+    }
+
+    /// For a member of `class` or of one of its supertypes.
+    pub fn is_visible_in(self, program: &Program, class: TypeId) -> bool {
+        match self {
             Member::Method(id) if program[id].owner != class => {
-                !program[id].access.contains(Access::CONSTRUCTOR)
-                    && program.resolve_method(class, program[id].name, program[id].proto) == Some(id)
+                program.resolve_method(class, program[id].name, program[id].proto) == Some(id)
             }
             _ => true,
-        })
+        }
+    }
+
+    pub fn name(self, program: &Program) -> StringId {
+        match self {
+            Member::Field(field) => program[field].name,
+            Member::Method(method) => program[method].name,
+        }
+    }
+
+    pub fn access(self, program: &Program) -> Access {
+        match self {
+            Member::Field(field) => program[field].access,
+            Member::Method(method) => program[method].access,
+        }
     }
 
     pub fn owner(self, program: &Program) -> TypeId {

@@ -214,7 +214,7 @@ impl Parser<'_, '_> {
             let help = "as in `-explainreflection getMethods class a.B { void scan(...); }`";
             return Err(self.scanner.error("expected the names of the reflective calls", help));
         }
-        let calls = self.filter(Pattern::parse)?;
+        let calls = self.filter(Pattern::parse_path)?;
         let mut explanation = Explanation { calls, sites: self.class()?, sources: Vec::new(), reaches: None };
         loop {
             if self.scanner.eat_word("-reflectedfrom") {

@@ -1,0 +1,254 @@
+//! Which annotations stay, and what those need. The compiler's own, such as `Signature`, go by pins too.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Liveness, Reason, State, Tracer};
+use crate::analysis::pins::{Node, Pin, Pins};
+use crate::dex::values::Visibility;
+use crate::dex::{Annotation, Encoded};
+use crate::program::{Access, Item, Origin, Program, StringId, TypeId};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// The runtime or the framework reads it by itself.
+    Always,
+    Needs(Pin),
+    Signature,
+    InnerClass,
+    Enclosing,
+    /// Large, and read only by code that names it.
+    KotlinMetadata,
+}
+
+pub struct Retention {
+    kinds: FxHashMap<TypeId, Kind>,
+}
+
+impl Retention {
+    pub fn new(program: &Program) -> Self {
+        let kind = |ty: TypeId| match program.names.descriptor(ty) {
+            b"Ldalvik/annotation/Signature;" => Some(Kind::Signature),
+            b"Ldalvik/annotation/InnerClass;" => Some(Kind::InnerClass),
+            b"Ldalvik/annotation/EnclosingClass;" | b"Ldalvik/annotation/EnclosingMethod;" => Some(Kind::Enclosing),
+            b"Ldalvik/annotation/MemberClasses;" => Some(Kind::Needs(Pin::MEMBER_CLASSES)),
+            b"Ldalvik/annotation/Throws;" => Some(Kind::Needs(Pin::THROWS)),
+            b"Ldalvik/annotation/MethodParameters;" => Some(Kind::Needs(Pin::PARAMETERS)),
+            b"Ldalvik/annotation/SourceDebugExtension;" => Some(Kind::Needs(Pin::INVISIBLE_ANNOTATIONS)),
+            b"Ldalvik/annotation/NestHost;" | b"Ldalvik/annotation/NestMembers;" => {
+                Some(Kind::Needs(Pin::MEMBER_CLASSES))
+            }
+            b"Ldalvik/annotation/PermittedSubclasses;" => Some(Kind::Needs(Pin::MEMBER_CLASSES)),
+            b"Lkotlin/Metadata;" => Some(Kind::KotlinMetadata),
+            name if name.starts_with(b"Ldalvik/annotation/") => Some(Kind::Always),
+            name if name.starts_with(b"Landroid/") && !name.starts_with(b"Landroid/annotation/") => {
+                program.app_class(ty).is_none().then_some(Kind::Always)
+            }
+            _ => None,
+        };
+        let types = (0..program.names.type_count()).map(TypeId::new);
+        Self { kinds: types.filter_map(|ty| Some((ty, kind(ty)?))).collect() }
+    }
+
+    pub fn keeps(&self, program: &Program, pins: &Pins, live: &Liveness, node: Node, annotation: &Annotation) -> bool {
+        let pin = pins.get(node);
+        let is_asked_for = || program.app_class(annotation.ty).is_none() || live.is_declared(annotation.ty);
+        match self.kinds.get(&annotation.ty) {
+            Some(Kind::Always) if annotation.visibility == Visibility::Build => {
+                program.names.descriptor(annotation.ty).starts_with(b"Ldalvik/")
+                    || pin.contains(Pin::INVISIBLE_ANNOTATIONS)
+            }
+            Some(Kind::Always) => true,
+            Some(&Kind::Needs(needed)) => pin.contains(needed),
+            Some(Kind::Signature) => pin.contains(Pin::SIGNATURE),
+            Some(Kind::InnerClass) => pin.intersects(Pin::NESTING | Pin::ENCLOSING),
+            Some(Kind::Enclosing) => {
+                pin.contains(Pin::ENCLOSING)
+                    || pin.contains(Pin::NESTING) && !self.is_anonymous(program, node.class(program))
+            }
+            _ if annotation.visibility == Visibility::Build => pin.contains(Pin::INVISIBLE_ANNOTATIONS),
+            None if pin.contains(Pin::ANNOTATIONS) => true,
+            _ => pin.intersects(Pin::REFLECTED | Pin::ANNOTATIONS) && is_asked_for(),
+        }
+    }
+
+    fn find<'a>(&self, annotations: impl IntoIterator<Item = &'a Annotation>, kind: Kind) -> Option<&'a Annotation> {
+        annotations.into_iter().find(|annotation| self.kinds.get(&annotation.ty) == Some(&kind))
+    }
+
+    pub fn is_anonymous(&self, program: &Program, class: TypeId) -> bool {
+        let inner = self.find(&program[class].annotations, Kind::InnerClass);
+        inner.is_some_and(|inner| inner.elements.iter().any(|(_, value)| *value == Encoded::Null))
+    }
+
+    /// The generic signature of a class or member; empty if it has none.
+    pub fn signature(&self, program: &Program, node: Node) -> Vec<u8> {
+        let mut text = Vec::new();
+        for (_, value) in self.find(node.annotations(program), Kind::Signature).iter().flat_map(|it| &it.elements) {
+            value.for_each_item(&mut |item| {
+                if let Item::String(part) = item {
+                    text.extend_from_slice(program.names.string(part));
+                }
+            });
+        }
+        text
+    }
+}
+
+/// The classes that a generic signature names, and whether it uses a type variable.
+pub fn signature_classes(program: &Program, signature: &[u8]) -> (Vec<TypeId>, bool) {
+    let (mut classes, mut has_variable) = (Vec::new(), false);
+    // The class whose type arguments each open `<` holds, for a `.Inner` after them.
+    let (mut open, mut name): (Vec<Vec<u8>>, Vec<u8>) = Default::default();
+    let mut rest = signature;
+    while let [first, tail @ ..] = rest {
+        let length = tail.iter().position(|byte| b"<;.:".contains(byte)).unwrap_or(tail.len());
+        // In `<L:...>`, `L` is the name of a variable.
+        let is_declaration = tail.get(length) == Some(&b':') && first.is_ascii_alphabetic();
+        rest = match first {
+            _ if is_declaration => &tail[length..],
+            b'L' | b'.' => {
+                name = if *first == b'L' {
+                    [b"L", &tail[..length]].concat()
+                } else {
+                    [&name[..], b"$", &tail[..length]].concat()
+                };
+                classes.extend(program.names.find_type(&[&name[..], b";"].concat()));
+                &tail[length..]
+            }
+            b'T' => {
+                has_variable = true;
+                &tail[length..]
+            }
+            b'<' => {
+                open.push(std::mem::take(&mut name));
+                tail
+            }
+            b'>' => {
+                name = open.pop().unwrap_or_default();
+                tail
+            }
+            _ => tail,
+        };
+    }
+    (classes, has_variable)
+}
+
+/// A node's pins and the number of live annotation classes, when it was last looked at.
+type Seen = (Pin, usize);
+
+/// The live classes and members that have annotations.
+#[derive(Default)]
+pub(super) struct Annotated {
+    nodes: Vec<(Node, Reason, Option<Seen>)>,
+    annotation_classes: usize,
+    traced: FxHashSet<(Node, usize)>,
+    /// The strings of the annotations that stay, each with its annotation's class and element.
+    strings: Vec<(TypeId, StringId, StringId)>,
+}
+
+impl Annotated {
+    pub fn add(&mut self, program: &Program, node: Node, reason: Reason) {
+        if let Node::Class(class) = node {
+            self.annotation_classes += usize::from(program[class].access.contains(Access::ANNOTATION));
+        }
+        if node.annotations(program).next().is_some() {
+            self.nodes.push((node, reason, None));
+        }
+    }
+}
+
+impl Tracer<'_> {
+    pub fn retention(&self) -> &Retention {
+        &self.retention
+    }
+
+    /// The strings of the annotations that stay, each after its annotation's class and element.
+    pub fn annotation_strings(&self) -> &[(TypeId, StringId, StringId)] {
+        &self.annotated.strings
+    }
+
+    pub(super) fn trace_annotations(&mut self) {
+        let program = self.program;
+        loop {
+            let before = self.changes();
+            for index in 0..self.annotated.nodes.len() {
+                let (node, reason, seen) = self.annotated.nodes[index];
+                let now = Some((self.pins.get(node), self.annotated.annotation_classes));
+                if seen == now || program.class(node.class(program)).is_none_or(|it| it.origin == Origin::Library) {
+                    continue;
+                }
+                self.annotated.nodes[index].2 = now;
+                for (n, annotation) in node.annotations(program).enumerate() {
+                    let is_kept = self.retention.keeps(program, &self.pins, &self.live, node, annotation);
+                    if is_kept && self.annotated.traced.insert((node, n)) {
+                        self.trace_annotation(node, annotation, reason);
+                    }
+                }
+            }
+            if before == self.changes() {
+                return;
+            }
+        }
+    }
+
+    fn trace_annotation(&mut self, node: Node, annotation: &Annotation, reason: Reason) {
+        let program = self.program;
+        match self.retention.kinds.get(&annotation.ty) {
+            Some(Kind::Signature) => {
+                let (classes, has_variable) = signature_classes(program, &self.retention.signature(program, node));
+                for class in classes {
+                    self.mark(class, State::Declared, reason);
+                    self.pin(class, Pin::IDENTITY, reason);
+                }
+                // A variable is looked up in the signatures of what encloses its use.
+                if has_variable {
+                    self.pin(node.class(program), Pin::SIGNATURE | Pin::ENCLOSING, reason);
+                }
+            }
+            Some(Kind::Enclosing) => annotation.for_each_item(&mut |item| {
+                let enclosing = match item {
+                    Item::Type(class) => Node::Class(class),
+                    Item::Method(method) => Node::Method(method.def),
+                    _ => return,
+                };
+                let pin = self.pins.get(node);
+                self.mark(enclosing, State::Declared, reason);
+                self.pin(enclosing, pin & Pin::SIGNATURE, reason);
+                self.pin(
+                    enclosing.class(program),
+                    pin & (Pin::NESTING | Pin::ENCLOSING | Pin::SIGNATURE) | Pin::IDENTITY,
+                    reason,
+                );
+            }),
+            Some(Kind::InnerClass | Kind::Needs(Pin::PARAMETERS)) => {}
+            Some(Kind::Needs(Pin::THROWS)) => annotation.for_each_item(&mut |item| {
+                if let Item::Type(class) = item {
+                    self.mark_type(class, State::Declared, reason);
+                    self.pin(class, Pin::IDENTITY, reason);
+                }
+            }),
+            _ => self.trace_elements(annotation, reason),
+        }
+    }
+
+    /// Values nest no deeper than the dex reader allows.
+    fn trace_elements(&mut self, annotation: &Annotation, reason: Reason) {
+        self.mark_type(annotation.ty, State::Declared, reason);
+        for (name, value) in &annotation.elements {
+            self.trace_element((annotation.ty, *name), value, reason);
+        }
+    }
+
+    fn trace_element(&mut self, element: (TypeId, StringId), value: &Encoded, reason: Reason) {
+        match value {
+            Encoded::Array(values) => values.iter().for_each(|value| self.trace_element(element, value, reason)),
+            Encoded::Annotation(nested) => self.trace_elements(nested, reason),
+            Encoded::Item(Item::String(string)) => self.annotated.strings.push((element.0, element.1, *string)),
+            Encoded::Enum(field) => {
+                self.pin(field.owner, Pin::LIVE | Pin::SHAPE | Pin::IDENTITY, reason);
+                self.pin(field.def, Pin::LIVE | Pin::NAME | Pin::SHAPE | Pin::READ, reason);
+            }
+            _ => self.trace_value(value, reason),
+        }
+    }
+}

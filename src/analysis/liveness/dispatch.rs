@@ -1,0 +1,193 @@
+//! Which overrides a virtual call can reach, and which the library can.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::{Reason, State, Tracer};
+use crate::analysis::pins::Pin;
+use crate::program::{Access, MethodId, MethodRef, Origin, Program, ProtoId, StringId, TypeId};
+
+type Methods = SmallVec<[MethodId; 2]>;
+
+pub struct Dispatch {
+    /// By type: the instantiated classes at or below it that are not the library's.
+    instances: Vec<Vec<TypeId>>,
+    /// By type: the methods called on a receiver of that type.
+    called: Vec<Vec<MethodId>>,
+    calls: FxHashSet<MethodRef>,
+    /// Methods that unseen code calls, with the pins that their overrides have got for it.
+    outside: FxHashMap<MethodId, Pin>,
+    edges: FxHashSet<(MethodId, MethodId)>,
+    targets: FxHashMap<MethodId, Methods>,
+    called_as: FxHashMap<MethodId, Methods>,
+    /// The signatures of the virtual methods that are not the app's own.
+    foreign: FxHashSet<(StringId, ProtoId)>,
+    /// The app was compiled against a platform that may have methods unknown to us.
+    pub platform_is_newer: bool,
+}
+
+impl Dispatch {
+    pub(super) fn new(program: &Program) -> Self {
+        let foreign = program.methods.iter().filter(|it| it.origin != Origin::App && it.access.is_virtual());
+        Self {
+            instances: vec![Vec::new(); program.names.type_count()],
+            called: vec![Vec::new(); program.names.type_count()],
+            calls: FxHashSet::default(),
+            outside: FxHashMap::default(),
+            edges: FxHashSet::default(),
+            targets: FxHashMap::default(),
+            called_as: FxHashMap::default(),
+            foreign: foreign.map(|method| (method.name, method.proto)).collect(),
+            platform_is_newer: false,
+        }
+    }
+
+    pub fn instances(&self, ty: TypeId) -> &[TypeId] {
+        &self.instances[ty.index()]
+    }
+
+    /// What virtual calls of one of the app's methods can run.
+    pub fn targets(&self, called: MethodId) -> &[MethodId] {
+        self.targets.get(&called).map_or(&[], |methods| methods)
+    }
+
+    /// The inverse of [`Dispatch::targets`].
+    pub fn called_as(&self, target: MethodId) -> &[MethodId] {
+        self.called_as.get(&target).map_or(&[], |methods| methods)
+    }
+}
+
+/// The type and all its supertypes.
+pub fn ancestors(program: &Program, ty: TypeId) -> impl Iterator<Item = TypeId> {
+    program.superclasses(ty).chain(program.all_interfaces(ty).iter().copied())
+}
+
+impl Tracer<'_> {
+    pub(super) fn call_virtual(&mut self, method: MethodRef, reason: Reason) {
+        if self.dispatch.calls.insert(method) {
+            self.dispatch.called[method.owner.index()].push(method.def);
+            self.select_in_all(method, reason);
+        }
+    }
+
+    fn select_in_all(&mut self, method: MethodRef, reason: Reason) {
+        for index in 0..self.dispatch.instances(method.owner).len() {
+            self.select(self.dispatch.instances(method.owner)[index], method.def, reason);
+        }
+    }
+
+    pub(super) fn call_from_outside(&mut self, id: MethodId, reason: Reason) {
+        let (program, method) = (self.program, &self.program[id]);
+        if method.access.is_virtual() {
+            let pin = self.pins.method(id) & (Pin::NAME | Pin::SHAPE) | Pin::CALLED;
+            if self.dispatch.outside.insert(id, pin) != Some(pin) {
+                self.select_in_all(program.method_ref(id), reason);
+                self.call_virtual(program.method_ref(id), reason);
+            }
+            return;
+        }
+        self.mark(id, State::Runs, reason);
+        if method.access.is_static() {
+            self.mark(method.owner, State::Runs, reason);
+        } else if program.is_constructor(id) && !program[method.owner].access.is_abstract() {
+            self.pin(method.owner, Pin::INSTANTIATED, reason);
+        }
+    }
+
+    /// Marks what a call of `called` runs on an instance of `class`.
+    fn select(&mut self, class: TypeId, called: MethodId, reason: Reason) {
+        let (program, method) = (self.program, &self.program[called]);
+        let selected = program.dispatch(class, called);
+        let mut targets: Methods = selected.into_iter().collect();
+        // Defaults conflict, or the library's method that wins may not exist on every device.
+        if selected.is_none_or(|target| program[target].origin != Origin::App) {
+            targets.extend(program.interface_methods(class, method.name, method.proto));
+        }
+        for target in targets {
+            self.mark(target, State::Runs, reason);
+            if let Some(&pin) = self.dispatch.outside.get(&called) {
+                self.pin(target, pin, reason);
+            }
+            if self.dispatch.edges.insert((called, target)) {
+                self.dispatch.targets.entry(called).or_default().push(target);
+                self.dispatch.called_as.entry(target).or_default().push(called);
+            }
+            // From another package, it overrides only by way of a method in between.
+            if method.access.is_package_private() && !program.same_package(program[target].owner, method.owner) {
+                let between = program.superclasses(program[target].owner).take_while(|&ty| ty != method.owner);
+                for link in between.filter_map(|ty| program.declared_method(ty, method.name, method.proto)) {
+                    self.mark(link, State::Declared, reason);
+                }
+            }
+        }
+    }
+
+    pub(super) fn instantiate(&mut self, class: TypeId, reason: Reason) {
+        let program = self.program;
+        for ty in ancestors(program, class) {
+            self.dispatch.instances[ty.index()].push(class);
+            for index in 0..self.dispatch.called[ty.index()].len() {
+                self.select(class, self.dispatch.called[ty.index()][index], reason);
+            }
+        }
+        for owner in ancestors(program, class).filter_map(|ty| program.app_class(ty)) {
+            for &id in &owner.methods {
+                if self.may_override_outside(class, id) && self.may_be_selected(class, id) {
+                    self.mark(id, State::Runs, reason);
+                    // Later rounds go by pins alone.
+                    let lasting = if self.dispatch.platform_is_newer { Pin::LIVE } else { Pin::empty() };
+                    self.pin(id, Pin::CALLED | Pin::NAME | Pin::SHAPE | lasting, reason);
+                }
+            }
+        }
+    }
+
+    /// Where the search fails, it has met a class that we cannot see.
+    fn may_be_selected(&self, class: TypeId, method: MethodId) -> bool {
+        let program = self.program;
+        let is_its_own = |target: MethodId| target == method && !program[method].access.is_abstract();
+        program.dispatch(class, method).is_none_or(|target| is_its_own(target) || program[target].origin != Origin::App)
+    }
+
+    /// Whether, in an instance of `class`, the method can stand for one that is not the app's own.
+    pub(super) fn may_override_outside(&self, class: TypeId, id: MethodId) -> bool {
+        let (program, method) = (self.program, &self.program[id]);
+        if !method.access.is_virtual() {
+            return false;
+        }
+        let mut foreign = ancestors(program, class).filter(|&ty| program.app_class(ty).is_none());
+        if self.dispatch.platform_is_newer && !method.access.is_package_private() {
+            return foreign.any(|ty| {
+                ty != program.known.object || program.declared_method(ty, method.name, method.proto).is_some()
+            });
+        }
+        let is_virtual = |found: MethodId| program[found].access.is_virtual();
+        !program.is_complete(class)
+            || self.dispatch.foreign.contains(&(method.name, method.proto))
+                && foreign.any(|ty| program.declared_method(ty, method.name, method.proto).is_some_and(is_virtual))
+    }
+
+    /// A call of a method that nothing is known to declare: a newer platform may, and the app may override it.
+    pub(super) fn call_missing(&mut self, called: MethodRef, reason: Reason) {
+        let (program, method) = (self.program, &self.program[called.def]);
+        if self.dispatch.calls.insert(called) {
+            let related = program.subtypes(called.owner).into_iter().flat_map(|ty| ancestors(program, ty));
+            for target in related.filter_map(|ty| program.declared_method(ty, method.name, method.proto)) {
+                self.pin(target, Pin::LIVE | Pin::CALLED | Pin::NAME | Pin::SHAPE, reason);
+            }
+        }
+    }
+
+    /// Pins what an unseen subclass, proxy or lambda of `ty` depends on.
+    pub fn extend_outside(&mut self, ty: TypeId, reason: Reason) {
+        let program = self.program;
+        self.pin(ty, Pin::INSTANTIATED, reason);
+        for class in ancestors(program, ty).filter_map(|ty| program.app_class(ty)) {
+            self.pin(class.ty, Pin::LIVE | Pin::OVERRIDDEN | Pin::SHAPE | Pin::IDENTITY, reason);
+            let is_open = |access: Access| access.is_virtual() && !access.is_final();
+            for &method in class.methods.iter().filter(|&&method| is_open(program[method].access)) {
+                self.pin(method, Pin::OVERRIDDEN | Pin::NAME | Pin::SHAPE, reason);
+            }
+        }
+    }
+}

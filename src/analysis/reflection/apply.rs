@@ -1,0 +1,246 @@
+//! Pins what an effect can reach.
+
+use rustc_hash::FxHashSet;
+
+use super::calls::{Action, MemberKind};
+use super::classes::{Classes, class_named};
+use super::effects::Effect;
+use super::texts::{ANYTHING, SPELLED, Texts, is_wildcard, match_text, replaced};
+use super::uses::Uses;
+use super::{Knowledge, Spelled};
+use crate::analysis::liveness::{Reason, State, Tracer, ancestors, signature_classes};
+use crate::analysis::pins::{Node, Pin};
+use crate::analysis::roots::entry_points::{keep_constructible, keep_whole_api};
+use crate::analysis::spelling::split_name;
+use crate::program::{Access, Item, TypeId};
+use crate::rules::{ClassIndex, ClassSpec, Member, class_name};
+
+pub struct Applier<'a, 't, 'p> {
+    pub tracer: &'a mut Tracer<'t>,
+    pub index: &'a ClassIndex<'p>,
+    pub knowledge: &'a mut Knowledge,
+    /// Words that reflection itself can hand to the code.
+    pub obtained: Vec<crate::program::StringId>,
+    pub spelled: Option<&'a Spelled<'p>>,
+    /// From an explanation: only what one of these matches is reached.
+    pub reaches: Option<&'a [ClassSpec]>,
+    pub reason: Reason,
+}
+
+impl Applier<'_, '_, '_> {
+    pub fn apply(&mut self, effect: &Effect) {
+        match effect {
+            Effect::Load { names, constructs } => self.load(names, *constructs),
+            Effect::Members(lookup) => self.reach_members(lookup),
+            Effect::OnClasses(classes, action) => {
+                self.expand(classes).into_iter().for_each(|class| self.act(class, *action))
+            }
+            Effect::Names(classes) => self.keep_names(classes),
+            Effect::Inspect(kind, uses) => self.knowledge.inspections[usize::from(*kind != MemberKind::Field)] |= *uses,
+            Effect::Serialize(classes) => self.serialize(classes),
+            Effect::Deserialize(casts) => self.deserialize(casts),
+            Effect::LoadCode if self.reaches.is_none() => keep_whole_api(self.tracer, self.reason),
+            Effect::LoadCode => {}
+        }
+    }
+
+    pub fn pin(&mut self, node: impl Into<Node>, pin: Pin) {
+        self.tracer.pin(node, pin, self.reason);
+    }
+
+    pub fn expose(&mut self, ty: TypeId) {
+        self.tracer.mark_type(ty, State::Exposed, self.reason);
+        self.pin(self.tracer.program.names.base_type(ty), Pin::IDENTITY);
+    }
+
+    fn may_reach(&self, class: TypeId) -> bool {
+        let matches = |spec: &ClassSpec| spec.matches_class(self.tracer.program, class, &mut spec.captures());
+        self.reaches.is_none_or(|specs| specs.iter().any(matches))
+    }
+
+    /// The app's own classes among `classes`, as far as they are known by now.
+    pub fn expand(&self, classes: &Classes) -> Vec<TypeId> {
+        let (program, dispatch) = (self.tracer.program, &self.tracer.dispatch);
+        let mut all = classes.exact.clone();
+        all.extend(classes.instances.iter().flat_map(|&ty| dispatch.instances(ty)));
+        let is_below = |class: &&TypeId| classes.exposed.iter().any(|&above| program.is_subtype(**class, above));
+        all.extend(self.knowledge.exposed.iter().filter(|_| !classes.exposed.is_empty()).filter(is_below));
+        if classes.with_supertypes {
+            all = all.into_iter().flat_map(|class| ancestors(program, class)).collect();
+        }
+        let mut seen = FxHashSet::default();
+        all.retain(|&class| program.app_class(class).is_some() && seen.insert(class) && self.may_reach(class));
+        all
+    }
+
+    fn load(&mut self, names: &Texts, constructs: bool) {
+        let program = self.tracer.program;
+        for name in &names.0 {
+            let is_exact = !name.iter().any(is_wildcard);
+            let found =
+                if is_exact { class_named(program, name).into_iter().collect() } else { self.classes_like(name) };
+            for class in found.into_iter().filter(|&class| program.app_class(class).is_some()) {
+                if self.may_reach(class) {
+                    keep_constructible(self.tracer, class, |_| constructs, self.reason);
+                }
+            }
+        }
+    }
+
+    /// The classes that a name with unknown parts can be.
+    fn classes_like(&mut self, pattern: &[u8]) -> Vec<TypeId> {
+        let (program, pattern) = (self.tracer.program, replaced(pattern, b".", b"/"));
+        let Some(spelled) = self.spelled else { return Vec::new() };
+        if pattern == [SPELLED] {
+            return spelled.classes.iter().copied().collect();
+        }
+        let (prefix, suffix) = (pattern.split(is_wildcard).next(), pattern.rsplit(is_wildcard).next());
+        let (starting, ending) =
+            (self.index.starting_with(prefix.unwrap_or_default()), self.index.ending_with(suffix.unwrap_or_default()));
+        // An affix of the simple name picks out few classes, and a package does not.
+        let is_telling = pattern.contains(&ANYTHING)
+            || split_name(&pattern).1.iter().filter(|it| it.is_ascii_alphanumeric()).count() > 1;
+        let mut found = Vec::new();
+        for &(name, class) in if starting.len() < ending.len() { starting } else { ending } {
+            if match_text(&pattern, name).is_none() || program.app_class(class).is_none() {
+                continue;
+            }
+            let simple = split_name(name).1;
+            let last = simple.rsplit(|&byte| byte == b'$').next().unwrap_or(simple);
+            let has_package =
+                !prefix.unwrap_or_default().is_empty() || self.knowledge.has_exposed_neighbour(program, class);
+            let is_numbered = last.iter().all(u8::is_ascii_digit) && prefix.is_some_and(|it| it.ends_with(b"$"));
+            if is_telling
+                || spelled.classes.contains(&class)
+                || has_package && spelled.words.contains(last)
+                || is_numbered
+            {
+                found.push(class);
+                self.keep_stem(name, suffix.unwrap_or_default());
+            }
+        }
+        found
+    }
+
+    /// `a.B_C_Impl` is looked for by the name of `a.B` or `a.B$C`, which has to stay as it is.
+    fn keep_stem(&mut self, name: &[u8], suffix: &[u8]) {
+        let (package, stem) = split_name(&name[..name.len() - suffix.len()]);
+        let nested = [package, if package.is_empty() { b"" } else { b"/" }, &replaced(stem, b"_", b"$")].concat();
+        for stem in [&name[..name.len() - suffix.len()], &nested] {
+            self.index
+                .find(stem)
+                .into_iter()
+                .for_each(|class| self.pin(class, Pin::NAME | Pin::NESTING | Pin::IDENTITY));
+        }
+    }
+
+    fn keep_names(&mut self, classes: &Classes) {
+        let (program, object) = (self.tracer.program, self.tracer.program.known.object);
+        let bounded = |list: &[TypeId]| list.iter().copied().filter(|&ty| ty != object).collect();
+        let known =
+            Classes { instances: bounded(&classes.instances), exposed: bounded(&classes.exposed), ..classes.clone() };
+        let mut named = self.expand(&known);
+        // The name can come back to a call that loads it.
+        classes.exact.iter().for_each(|&class| self.expose(class));
+        if known != *classes {
+            // Of a class that could be any, we go by what the code mentions: a literal, or its simple name.
+            let is_mentioned = |&class: &TypeId| {
+                let simple = class_name(program, class).rsplit(|byte| b"/$".contains(byte)).next().unwrap_or_default();
+                classes.exposed.contains(&object) && self.knowledge.literals.contains(class.index())
+                    || self.spelled.is_some_and(|spelled| spelled.has_string(simple))
+            };
+            named.extend(self.expand(classes).into_iter().filter(is_mentioned));
+        }
+        named.into_iter().for_each(|class| self.pin(class, Pin::NAME));
+    }
+
+    pub fn act(&mut self, class: TypeId, action: Action) {
+        let (program, definition) = (self.tracer.program, &self.tracer.program[class]);
+        match action {
+            // The classes that compilers make for lambdas differ from one compiler to the next.
+            Action::Inspect(_) | Action::Navigate(_) | Action::Allocate if self.is_incidental(class) => {}
+            Action::Inspect(pin) | Action::Navigate(pin) => {
+                let inherits = pin.intersects(Pin::REFLECTED | Pin::ANNOTATIONS | Pin::MEMBER_CLASSES);
+                for class in program.superclasses(class).take(if inherits { usize::MAX } else { 1 }) {
+                    self.pin(class, if pin == Pin::PACKAGE { pin } else { pin | Pin::IDENTITY });
+                    if action == Action::Navigate(pin) && program.app_class(class).is_some() {
+                        self.expose_related(class.into(), pin);
+                    }
+                }
+            }
+            Action::Allocate if definition.access.is_abstract() => {}
+            Action::Allocate => self.pin(class, Pin::INSTANTIATED | Pin::UNCONSTRUCTED | Pin::IDENTITY | Pin::SHAPE),
+            Action::Initialize => self.pin(class, Pin::INITIALIZED | Pin::IDENTITY),
+            Action::Proxy if definition.access.is_interface() => self.proxy(class),
+            Action::Proxy => {}
+            Action::EnumConstants => {
+                // A constant with a body has a class of its own.
+                for class in program.superclasses(class).filter_map(|ty| program.app_class(ty)) {
+                    let is_values = |&&method: &&_| {
+                        program.proto_of(method).parameters.is_empty()
+                            && program.names.string(Member::Method(method).name(program)) == b"values"
+                    };
+                    for &values in
+                        class.methods.iter().filter(is_values).filter(|_| class.access.contains(Access::ENUM))
+                    {
+                        self.pin(values, Pin::LIVE | Pin::NAME | Pin::SHAPE | Pin::CALLED);
+                        self.pin(class.ty, Pin::SHAPE | Pin::IDENTITY);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether a compiler made the class up, and no code names it.
+    pub fn is_incidental(&self, class: TypeId) -> bool {
+        let definition = &self.tracer.program[class];
+        definition.access.contains(Access::SYNTHETIC)
+            && !self.knowledge.literals.contains(class.index())
+            && !self.tracer.pins.class(class).contains(Pin::NAME)
+            && !self.tracer.program.is_subtype(class, self.tracer.program.known.enumeration)
+    }
+
+    /// Exposes the classes that the attributes of `node` lead to.
+    pub fn expose_related(&mut self, node: Node, pin: Pin) {
+        let program = self.tracer.program;
+        let mut related = Vec::new();
+        if let (Node::Class(class), true) = (node, pin.contains(Pin::INTERFACES)) {
+            related.extend(&program[class].interfaces);
+        }
+        if pin.contains(Pin::SIGNATURE) {
+            related.extend(signature_classes(program, &self.tracer.retention().signature(program, node)).0);
+        }
+        for annotation in node.annotations(program) {
+            let needed = match class_name(program, annotation.ty) {
+                b"dalvik/annotation/EnclosingClass" => Pin::NESTING,
+                b"dalvik/annotation/EnclosingMethod" => Pin::ENCLOSING,
+                b"dalvik/annotation/Throws" => Pin::THROWS,
+                name if name.starts_with(b"dalvik/") => Pin::MEMBER_CLASSES,
+                _ => Pin::ANNOTATIONS,
+            };
+            let tracer = &self.tracer;
+            if pin.contains(needed) && tracer.retention().keeps(program, &tracer.pins, &tracer.live, node, annotation) {
+                annotation.for_each_item(&mut |item| match item {
+                    Item::Type(class) => related.push(class),
+                    Item::Method(method) => related.push(method.owner),
+                    _ => {}
+                });
+            }
+        }
+        related.into_iter().for_each(|class| self.expose(class));
+    }
+
+    /// The handler is given each method that is called, and may look at all of it.
+    fn proxy(&mut self, interface: TypeId) {
+        let program = self.tracer.program;
+        self.tracer.extend_outside(interface, self.reason);
+        for class in ancestors(program, interface).filter_map(|ty| program.app_class(ty)) {
+            for &method in class.methods.iter().filter(|&&method| program[method].access.is_virtual()) {
+                if self.spelled.is_some() && self.tracer.live.is_declared(method) {
+                    // Undeclared checked exceptions are wrapped.
+                    self.reach(Member::Method(method), Uses::ESCAPES | Uses::THROWS);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Pins the members that a look-up can find.
+
+use rustc_hash::FxHashSet;
+
+use super::apply::Applier;
+use super::calls::{MemberKind, Scope};
+use super::effects::Lookup;
+use super::texts::{ANYTHING, is_wildcard, match_text};
+use super::uses::Uses;
+use crate::analysis::liveness::ancestors;
+use crate::analysis::pins::{Node, Pin};
+use crate::program::{StringId, TypeId};
+use crate::rules::Member;
+
+/// A look-up's names, split for speed.
+struct Names<'a> {
+    exact: FxHashSet<StringId>,
+    patterns: Vec<&'a [u8]>,
+}
+
+impl Applier<'_, '_, '_> {
+    pub(super) fn reach_members(&mut self, lookup: &Lookup) {
+        let program = self.tracer.program;
+        let names = lookup.names.as_ref().map(|names| {
+            let (patterns, exact): (Vec<&[u8]>, _) =
+                names.0.iter().map(Vec::as_slice).partition(|it| it.iter().any(is_wildcard));
+            Names { exact: exact.into_iter().filter_map(|name| program.names.find_string(name)).collect(), patterns }
+        });
+        if names.as_ref().is_some_and(|names| names.exact.is_empty() && names.patterns.is_empty()) {
+            return;
+        }
+        let inherits = lookup.scope != Scope::Declared && lookup.kind != MemberKind::Constructor;
+        let mut visited = FxHashSet::default();
+        for class in self.expand(&lookup.classes) {
+            let is_cast = lookup
+                .casts
+                .as_ref()
+                .is_none_or(|casts| casts.is_empty() || casts.iter().any(|&ty| program.is_subtype(class, ty)));
+            let is_unnamed = lookup.is_scan || lookup.kind == MemberKind::Constructor;
+            if !lookup.classes.exact.contains(&class) && (!is_cast || is_unnamed && self.is_incidental(class)) {
+                continue;
+            }
+            let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
+            for owner in owners.filter(|&owner| program.app_class(owner).is_some() && visited.insert(owner)) {
+                self.reach_in(owner, class, lookup, names.as_ref());
+            }
+        }
+    }
+
+    fn reach_in(&mut self, owner: TypeId, class: TypeId, lookup: &Lookup, names: Option<&Names>) {
+        let program = self.tracer.program;
+        if lookup.is_scan && self.reaches.is_none() {
+            self.pin(owner, Pin::FROZEN | Pin::IDENTITY | Pin::SHAPE);
+        }
+        let (fields, methods) = match lookup.kind {
+            MemberKind::Field => (&program[owner].fields[..], &[][..]),
+            _ => (&[][..], &program[owner].methods[..]),
+        };
+        for member in fields.iter().copied().map(Member::Field).chain(methods.iter().copied().map(Member::Method)) {
+            if self.fits(member, lookup, names) && self.explanation_allows(class, member) {
+                self.reach(member, lookup.uses);
+                // An interface is in the way to its members.
+                self.pin(
+                    owner,
+                    Pin::IDENTITY | Pin::SHAPE | if program.is_interface(owner) { Pin::LIVE } else { Pin::empty() },
+                );
+                if lookup.is_scan && self.effective(lookup.kind, lookup.uses).contains(Uses::NAME) {
+                    self.obtained.push(member.name(program));
+                }
+                // The last release may have stored its name, as WorkManager does.
+                if lookup.classes.from_unknown_names && lookup.casts.as_ref().is_some_and(|casts| !casts.is_empty()) {
+                    self.pin(class, Pin::NAME);
+                }
+            }
+        }
+    }
+
+    fn explanation_allows(&self, class: TypeId, member: Member) -> bool {
+        let program = self.tracer.program;
+        self.reaches.is_none_or(|specs| {
+            specs.iter().any(|spec| {
+                let captures = &mut spec.captures();
+                spec.matches_class(program, class, captures)
+                    && (spec.members.is_empty() || spec.matches_member(program, member, captures))
+            })
+        })
+    }
+
+    fn fits(&self, member: Member, lookup: &Lookup, names: Option<&Names>) -> bool {
+        let (program, name) = (self.tracer.program, member.name(self.tracer.program));
+        let has_parameters = |method| {
+            let (actual, wanted) = (&program.proto_of(method).parameters, lookup.parameters.as_ref());
+            let fits = |(actual, wanted): (&TypeId, &Option<Vec<TypeId>>)| {
+                wanted.as_ref().is_none_or(|types| types.contains(actual))
+            };
+            wanted.is_none_or(|wanted| wanted.len() == actual.len() && actual.iter().zip(wanted).all(fits))
+        };
+        let is_of_kind = match member {
+            Member::Field(_) => true,
+            Member::Method(method) => {
+                name != program.known.clinit
+                    && (name == program.known.init) == (lookup.kind == MemberKind::Constructor)
+                    && has_parameters(method)
+            }
+        };
+        is_of_kind
+            && (lookup.scope != Scope::Public || member.access(program).is_public())
+            && names.is_none_or(|names| {
+                names.exact.contains(&name) || names.patterns.iter().any(|pattern| self.can_be(pattern, name))
+            })
+            && lookup
+                .annotations
+                .as_ref()
+                .is_none_or(|types| Node::from(member).annotations(program).any(|it| types.contains(&it.ty)))
+    }
+
+    fn can_be(&self, pattern: &[u8], name: StringId) -> bool {
+        let (Some(spelled), name) = (self.spelled, self.tracer.program.names.string(name)) else { return false };
+        let is_known = |text: &[u8]| {
+            text.iter().all(u8::is_ascii_digit) || spelled.words.contains(text) || self.knowledge.names.contains(text)
+        };
+        // Bean-like affixes may have been added where we could not follow.
+        let is_word = |text: &[u8]| {
+            is_known(text)
+                || [&b"get"[..], b"set", b"is"]
+                    .iter()
+                    .filter_map(|verb| text.strip_prefix(*verb))
+                    .any(|it| it.len() > 1 && is_known(it))
+        };
+        if let [only] = pattern {
+            return *only == ANYTHING || is_word(name);
+        }
+        // One word may have been cut up, as in `upper(p[0]) + p.substring(1)`; or several put together.
+        let (first, last) = (
+            pattern.iter().position(is_wildcard).unwrap_or(0),
+            pattern.iter().rev().position(is_wildcard).unwrap_or(0),
+        );
+        match_text(pattern, name).is_some_and(|gaps| {
+            let middle = &name[first..name.len() - last];
+            pattern.contains(&ANYTHING)
+                || is_known(name)
+                || is_known(middle)
+                || gaps.into_iter().all(is_known)
+                || is_two_words(middle, is_known)
+        })
+    }
+
+    /// Adds to `uses` what code that we did not follow may do.
+    fn effective(&self, kind: MemberKind, uses: Uses) -> Uses {
+        let elsewhere =
+            self.knowledge.inspections[usize::from(kind != MemberKind::Field)] | Uses::READ | Uses::WRITE | Uses::CALL;
+        if uses.contains(Uses::ESCAPES) { uses | elsewhere } else { uses }
+    }
+
+    pub(super) fn reach(&mut self, member: Member, uses: Uses) {
+        let program = self.tracer.program;
+        let is_field = matches!(member, Member::Field(_));
+        let uses = self.effective(if is_field { MemberKind::Field } else { MemberKind::Method }, uses);
+        let needs = [
+            (Uses::READ, if is_field { Pin::READ } else { Pin::empty() }),
+            (Uses::WRITE, if is_field { Pin::WRITTEN } else { Pin::empty() }),
+            (Uses::CALL, if is_field { Pin::empty() } else { Pin::CALLED }),
+            (Uses::GENERIC, Pin::SIGNATURE),
+            (Uses::ANNOTATIONS, Pin::ANNOTATIONS),
+            (Uses::THROWS, Pin::THROWS),
+            (Uses::PARAMETERS, Pin::PARAMETERS),
+        ];
+        let mut pin: Pin = needs.into_iter().filter(|(usage, _)| uses.contains(*usage)).map(|(_, pin)| pin).collect();
+        pin.set(Pin::REFLECTED, self.spelled.is_some());
+        if member.access(program).is_static() && member.access(program).is_final() {
+            pin -= Pin::WRITTEN;
+        }
+        self.pin(member, pin | Pin::LIVE | Pin::NAME | Pin::SHAPE);
+        if uses.contains(Uses::OWNER) {
+            self.expose(member.owner(program));
+        }
+        if uses.contains(Uses::TYPES) && self.knowledge.opened.insert((member, uses)) {
+            match member {
+                Member::Field(field) => self.expose(program[field].ty),
+                Member::Method(method) => {
+                    let proto = program.proto_of(method);
+                    proto.parameters.iter().chain([&proto.returns]).for_each(|&ty| self.expose(ty));
+                }
+            }
+            self.expose_related(member.into(), pin & (Pin::SIGNATURE | Pin::THROWS));
+        }
+    }
+}
+
+fn is_two_words(text: &[u8], is_known: impl Fn(&[u8]) -> bool) -> bool {
+    let mut starts = (1..text.len()).filter(|&at| text[at].is_ascii_uppercase() || text[at].is_ascii_digit());
+    starts.any(|at| is_known(&text[..at]) && is_known(&text[at..]))
+}

@@ -1,0 +1,298 @@
+//! What reflection in live code can reach.
+//!
+//! Each reflective call is *resolved* by data flow, *explained* by a rule, or neither, and then keeps all that
+//! a call of its kind could reach. Two things bound that:
+//!
+//! - An unknown class is an *exposed* one: instantiated, loaded by name, or named by a literal, an annotation
+//!   or a signature that reflection reads.
+//! - An unknown name is *spelled* in live code or in the package, or is built from such a name and constants.
+//!   This is the default mode's one assumption.
+//!
+//! Both sets only grow, so calls are simply looked at again until nothing changes.
+
+mod apply;
+mod calls;
+mod classes;
+mod effects;
+mod explanations;
+mod flow;
+mod members;
+mod serialization;
+mod spelled;
+mod texts;
+mod uses;
+
+use fixedbitset::FixedBitSet;
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::liveness::{Cause, Fact, Reason, State, Tracer};
+use super::pins::Node;
+use super::spelling::Words;
+use crate::dex::code::NO_LINE;
+use crate::ir::{Bodies, Op};
+use crate::program::{MethodId, Origin, Program, TypeId};
+use crate::rules::{Captures, ClassIndex, Explanation, Member, class_name};
+use apply::Applier;
+use calls::Call;
+use effects::Effect;
+use explanations::Entrances;
+use flow::{Site, Walk};
+use spelled::Spelled;
+use uses::Uses;
+
+/// The steps that following a class literal may take.
+const LITERAL_STEPS: usize = 60;
+
+/// What has been learnt so far of the program as a whole.
+#[derive(Default)]
+pub struct Knowledge {
+    exposed: Vec<TypeId>,
+    exposed_packages: FxHashSet<Vec<u8>>,
+    /// The classes whose literals escape.
+    literals: FixedBitSet,
+    /// What live code does with fields, and with methods and constructors, that it gets from we know not where.
+    inspections: [Uses; 2],
+    /// The names that code can get by reflection.
+    names: Words,
+    /// The members whose types have been exposed.
+    opened: FxHashSet<(Member, Uses)>,
+    serialized: FxHashSet<TypeId>,
+}
+
+impl Knowledge {
+    fn has_exposed_neighbour(&self, program: &Program, class: TypeId) -> bool {
+        self.exposed_packages.contains(program.names.package(class))
+    }
+}
+
+struct ReflectiveCall {
+    site: Site,
+    called: MethodId,
+    call: Call,
+    explanation: Option<usize>,
+}
+
+pub struct Reflection<'a> {
+    index: &'a ClassIndex<'a>,
+    explanations: Vec<(&'a Explanation, Option<Entrances>)>,
+    table: FxHashMap<MethodId, Call>,
+    flow: flow::Index,
+    /// Absent if only constants are resolved, as R8 does.
+    spelled: Option<Spelled<'a>>,
+    knowledge: Knowledge,
+    calls: Vec<ReflectiveCall>,
+    /// Class literals that have not been seen to escape.
+    literals: Vec<(Site, TypeId, Reason)>,
+    /// The tracer's facts and constants that have been read.
+    facts_read: usize,
+    constants_read: usize,
+    /// Each effect under its explanation, with what was known when it was last applied.
+    applied: FxHashMap<(Effect, Option<usize>), [usize; 5]>,
+}
+
+impl<'a> Reflection<'a> {
+    /// `words` are those that the package spells. Without them, only constant classes and names are followed.
+    pub fn new(index: &'a ClassIndex<'a>, explanations: Vec<&'a Explanation>, words: Option<Words>) -> Self {
+        let program = index.program;
+        let methods = (0..program.methods.len()).map(MethodId::new);
+        let with_entrances = |explanation: &'a Explanation| match &explanation.sources[..] {
+            [] => Some((explanation, None)),
+            sources => Some((explanation, Some(Entrances::find(index, sources)?))),
+        };
+        Self {
+            index,
+            explanations: explanations.into_iter().filter_map(with_entrances).collect(),
+            table: methods.filter_map(|method| Some((method, calls::classify(program, method)?))).collect(),
+            flow: flow::Index::new(program, words.is_some()),
+            spelled: words.map(|words| Spelled::new(index, words)),
+            knowledge: Knowledge {
+                literals: FixedBitSet::with_capacity(program.names.type_count()),
+                ..Knowledge::default()
+            },
+            calls: Vec::new(),
+            literals: Vec::new(),
+            facts_read: 0,
+            constants_read: 0,
+            applied: FxHashMap::default(),
+        }
+    }
+
+    /// Takes one step towards the fixed point, and says whether anything changed. Calls that are neither
+    /// resolved nor explained wait until `in_full`, and come last so that their cost can be told.
+    pub fn advance(&mut self, tracer: &mut Tracer, bodies: &Bodies, in_full: bool) -> bool {
+        let before = self.progress(tracer);
+        let is_changed = |this: &Self, tracer: &Tracer| this.progress(tracer) != before;
+        self.read_facts(tracer, bodies);
+        self.expose_literals(tracer, bodies);
+        self.read_facts(tracer, bodies);
+        if tracer.has_pending_code() {
+            return true;
+        }
+        for keeps_code in [true, false].into_iter().filter(|&keeps_code| keeps_code || in_full) {
+            let effects = self.effects(tracer, bodies, keeps_code);
+            for is_known in [true, false].into_iter().filter(|&is_known| is_known || in_full) {
+                for (key, &call) in
+                    effects.iter().filter(|((effect, by), _)| (effect.is_resolved() || by.is_some()) == is_known)
+                {
+                    self.apply(tracer, bodies, key, call);
+                }
+            }
+            if is_changed(self, tracer) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn progress(&self, tracer: &Tracer) -> (usize, [usize; 5]) {
+        (tracer.changes(), self.extent(tracer))
+    }
+
+    /// All that an effect's reach depends on, each of which only grows.
+    fn extent(&self, tracer: &Tracer) -> [usize; 5] {
+        let (words, classes) = self.spelled.as_ref().map_or((0, 0), |it| (it.words.count(), it.classes.len()));
+        let [fields, methods] = self.knowledge.inspections.map(|uses| usize::from(uses.bits()));
+        [
+            fields << 16 | methods,
+            tracer.live.facts.len(),
+            words + self.knowledge.names.count(),
+            classes,
+            self.knowledge.literals.count_ones(..),
+        ]
+    }
+
+    fn read_facts(&mut self, tracer: &mut Tracer, bodies: &Bodies) {
+        let program = tracer.program;
+        while let Some(&Fact { node, state, .. }) = tracer.live.facts.get(self.facts_read) {
+            let reason = Reason::Fact(self.facts_read as u32);
+            match (node, state, &mut self.spelled) {
+                // Its body has yet to be lifted and traced.
+                (Node::Method(_), State::Runs, _) if !tracer.has_followed(self.facts_read) => break,
+                (Node::Method(method), State::Runs, _) => self.read_body(tracer, bodies, method, reason),
+                (Node::Class(class), State::Instantiated, Some(_)) => tracer.mark(class, State::Exposed, reason),
+                (Node::Class(class), State::Exposed, Some(spelled)) if program.app_class(class).is_some() => {
+                    self.knowledge.exposed.push(class);
+                    self.knowledge.exposed_packages.insert(program.names.package(class).to_vec());
+                    spelled.add_prefix(class_name(program, class), false);
+                }
+                _ => {}
+            }
+            self.facts_read += 1;
+        }
+        let Some(spelled) = &mut self.spelled else { return };
+        // The strings of an annotation count once code can read them.
+        let is_read = |&&(annotation, element, _): &&(TypeId, _, _)| {
+            let mut accessors = program.app_class(annotation).into_iter().flat_map(|class| &class.methods);
+            accessors.find(|&&method| program[method].name == element).is_none_or(|&method| self.flow.is_called(method))
+                && class_name(program, annotation) != b"kotlin/coroutines/jvm/internal/DebugMetadata"
+        };
+        let mut strings: Vec<_> = tracer.annotation_strings().iter().filter(is_read).map(|it| it.2).collect();
+        strings.extend(&tracer.constants[std::mem::replace(&mut self.constants_read, tracer.constants.len())..]);
+        strings.into_iter().for_each(|string| spelled.add(tracer, string, None));
+    }
+
+    fn read_body(&mut self, tracer: &mut Tracer, bodies: &Bodies, method: MethodId, reason: Reason) {
+        let (program, Some(body)) = (tracer.program, bodies.get(method)) else { return };
+        for (value, inst) in body.iter() {
+            let site = Site { method, value };
+            self.flow.add(program, site, inst.op);
+            match inst.op {
+                Op::Class(class) if self.spelled.is_some() => {
+                    self.literals.push((site, program.names.base_type(class), reason))
+                }
+                // The platform's copy of the class is the one that runs.
+                Op::Invoke(_, called)
+                    if program[called.def].origin != Origin::App && program[method].origin != Origin::Shadowed =>
+                {
+                    if let Some(&call) = self.table.get(&called.def) {
+                        let name = program.names.string(program[called.def].name);
+                        let explanation = self.explanations.iter().position(|(it, _)| {
+                            it.calls.matches(name, &mut Captures::default())
+                                && it.sites.matches_declared(program, Member::Method(method))
+                        });
+                        self.calls.push(ReflectiveCall { site, called: called.def, call, explanation });
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.spelled.iter_mut().for_each(|spelled| spelled.add_body(tracer, body));
+    }
+
+    fn expose_literals(&mut self, tracer: &mut Tracer, bodies: &Bodies) {
+        let (program, known) = (tracer.program, &self.knowledge.literals);
+        self.literals.retain(|&(_, class, _)| program.app_class(class).is_some() && !known.contains(class.index()));
+        let escapes = |it: &&(Site, TypeId, Reason)| {
+            Walk::new(tracer, bodies, &self.flow).within(LITERAL_STEPS, |walk| walk.class_escapes(it.0.into()))
+        };
+        for (_, class, reason) in self.literals.par_iter().filter(escapes).copied().collect::<Vec<_>>() {
+            self.knowledge.literals.insert(class.index());
+            tracer.mark(class, State::Exposed, reason);
+        }
+    }
+
+    /// Each distinct effect under its explanation, with the first call that has it.
+    fn effects(
+        &self,
+        tracer: &Tracer,
+        bodies: &Bodies,
+        keeps_code: bool,
+    ) -> IndexMap<(Effect, Option<usize>), usize, FxBuildHasher> {
+        let walk = || Walk::new(tracer, bodies, &self.flow);
+        let is_used = |index: usize| keeps_code && self.calls.iter().any(|call| call.explanation == Some(index));
+        let entering = |(index, (_, entrances)): (usize, &(_, Option<Entrances>))| {
+            entrances.as_ref().filter(|_| is_used(index)).map(|entrances| walk().entering_classes(entrances))
+        };
+        let entering: Vec<_> = self.explanations.par_iter().enumerate().map(entering).collect();
+        let effects = |(index, call): (usize, &ReflectiveCall)| {
+            let mut effects = walk().effects(call.site, call.call);
+            if let Some(classes) = call.explanation.and_then(|index| entering[index].as_ref()) {
+                effects
+                    .iter_mut()
+                    .filter_map(Effect::classes_mut)
+                    .filter(|it| !it.is_exact())
+                    .for_each(|it| *it = classes.clone());
+            }
+            let kept =
+                effects.into_iter().filter_map(|it| if self.spelled.is_some() { Some(it) } else { it.constant_part() });
+            kept.map(move |effect| ((effect, call.explanation), index)).collect::<Vec<_>>()
+        };
+        let is_wanted = |(_, call): &(usize, &ReflectiveCall)| {
+            call.call.keeps_code() == keeps_code && (keeps_code || self.spelled.is_some())
+        };
+        let mut distinct = IndexMap::default();
+        for (key, call) in
+            self.calls.par_iter().enumerate().filter(is_wanted).flat_map_iter(effects).collect::<Vec<_>>()
+        {
+            distinct.entry(key).or_insert(call);
+        }
+        distinct
+    }
+
+    fn apply(&mut self, tracer: &mut Tracer, bodies: &Bodies, key: &(Effect, Option<usize>), call: usize) {
+        let extent = self.extent(tracer);
+        if self.applied.get(key) == Some(&extent) {
+            return;
+        }
+        self.applied.insert(key.clone(), extent);
+        let (program, ReflectiveCall { site, called, .. }) = (tracer.program, &self.calls[call]);
+        let line = bodies.get(site.method).map_or(NO_LINE, |body| body[body[site.value].pos].line);
+        let explanation = key.1.map(|index| self.explanations[index].0);
+        let mut text = format!("{} in {}", program.text(program[*called].name), program.method_name(site.method));
+        text.extend((line != NO_LINE).then(|| format!(", line {line}")));
+        text.extend(explanation.map(|it| format!(", as {} explains", it.sites.origin)));
+        let reason = tracer.intern_cause(Cause {
+            text,
+            site: Some(site.method),
+            unexplained: !key.0.is_resolved() && key.1.is_none(),
+        });
+        let (index, spelled, reaches) =
+            (self.index, self.spelled.as_ref(), explanation.and_then(|it| it.reaches.as_deref()));
+        let mut applier =
+            Applier { tracer, index, knowledge: &mut self.knowledge, obtained: Vec::new(), spelled, reaches, reason };
+        applier.apply(&key.0);
+        applier.obtained.into_iter().for_each(|name| self.knowledge.names.insert(program.names.string(name)));
+    }
+}

@@ -1,0 +1,3 @@
+//! Passes over the whole program.
+
+pub mod shake;
