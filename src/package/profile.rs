@@ -179,7 +179,8 @@ fn write_profile(lines: &[(Line, &[u8])]) -> Result<Vec<u8>> {
     let (mut headers, mut data) = (Vec::new(), Vec::new());
     for (Line { key, checksum, profile }, dex) in lines {
         let method_count = table(dex, METHOD_IDS)?.0 as usize;
-        let with = |flag| profile.methods.iter().filter(move |(_, usage)| usage.contains(flag)).map(|(&at, _)| at);
+        let methods = profile.methods.iter().filter(|(at, _)| usize::from(**at) < method_count);
+        let with = |flag| methods.clone().filter(move |(_, usage)| usage.contains(flag)).map(|(&at, _)| at);
         headers.put_u16(key.len() as u16);
         headers.put_u16(profile.types.len() as u16);
         headers.put_u32(4 * with(Usage::HOT).count() as u32);
@@ -272,6 +273,16 @@ mod tests {
         let header = [&[11, 0, 2, 0, 15, 0, 0, 0], &libdeflater::crc32(dex).to_le_bytes()[..], &[4, 0, 0, 0]].concat();
         let data = [1, 0, 1, 0, 9, 0, 1, 0, 1, 7, 0, 2, 0, 0, 0, 2, 0, 3, 0, 0b0001_1000];
         [&b"pro\x00010\0\x01"[..], &deflate(&[&header, &b"classes.dex"[..], &data].concat())].concat()
+    }
+
+    #[test]
+    fn methods_that_the_dex_lacks_are_dropped() {
+        let dex = demo("app.aab").dex_files().unwrap().swap_remove(0);
+        let package = app(&dex.bytes, &profile_for(&dex.bytes));
+        let profile =
+            |at: &[u16]| DexProfile { methods: at.iter().map(|&at| (at, Usage::all())).collect(), types: [].into() };
+        let output = Output { dex: vec![dex], profile: Some(vec![profile(&[1, 60_000])]), ..Output::default() };
+        assert_eq!(open(package.build(&output).unwrap().0).unwrap().profile().unwrap(), Some(vec![profile(&[1])]));
     }
 
     #[test]
