@@ -1,9 +1,11 @@
 //! Bugs in shipped versions of Android, each as a named rule that applies when the app supports such a version.
 
-use crate::dex::code::{Code, Insn, Operand, Try};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::dex::code::{Code, Insn, Operand, Regs, Try};
 use crate::dex::opcodes::*;
 use crate::ir::types::{RefType, Types};
-use crate::ir::{BinaryOp, Element, Num, Op, UnaryOp, Value};
+use crate::ir::{BinaryOp, Body, Compare, Element, Num, Op, UnaryOp, Value};
 use crate::program::{Item, MethodId, Program, TypeId};
 
 const MUL_LONG: u8 = ADD_LONG + BinaryOp::Mul as u8;
@@ -15,6 +17,10 @@ pub struct Devices {
 }
 
 impl Devices {
+    fn has_dalvik(self) -> bool {
+        self.min_api < 21
+    }
+
     /// API 21 and 22 verify and compile as if the register of `this` always held it.
     pub fn needs_this_kept(self) -> bool {
         self.min_api <= 22
@@ -30,11 +36,29 @@ impl Devices {
         op != BinaryOp::Mul || self.min_api > 22
     }
 
-    /// Whether the result may not share a register with the first operand: `long-to-int` on arm64 up to API 22,
-    /// and `aget-wide` on arm32 up to API 27.
-    pub fn result_must_avoid_operand(self, op: Op) -> bool {
-        op == Op::Unary(UnaryOp::LongToInt) && self.min_api <= 22
-            || op == Op::ArrayGet(Element::Wide) && self.min_api <= 27
+    /// Whether the result may not share a register with the `n`th operand: `cmp-long` in Dalvik's JIT,
+    /// `long-to-int` on arm64 up to API 22, and the array of `aget-wide` on arm32 up to API 27.
+    pub fn result_must_avoid_operand(self, op: Op, n: usize) -> bool {
+        match op {
+            Op::Compare(Compare::Long) => self.has_dalvik(),
+            Op::Unary(UnaryOp::LongToInt) => self.min_api <= 22,
+            Op::ArrayGet(Element::Wide) => n == 0 && self.min_api <= 27,
+            _ => false,
+        }
+    }
+
+    /// Dalvik's JIT miscompiles `not-int` and `not-long`.
+    pub fn allows_not(self) -> bool {
+        !self.has_dalvik()
+    }
+
+    /// Up to API 32, the verifier rejects returning a class that the device lacks as one of its superclasses.
+    pub fn needs_cast_to_return(self, program: &Program, actual: RefType, returns: TypeId) -> bool {
+        let is_checked =
+            || returns != program.known.object && program.class(returns).is_some_and(|it| !it.access.is_interface());
+        self.min_api <= 32
+            && actual.class().is_some_and(|ty| ty != returns && !program.always_loads(ty))
+            && is_checked()
     }
 
     /// Up to API 23, x86 writes half of the result of these before it has read the operands.
@@ -76,6 +100,23 @@ impl Devices {
         self.min_api > 23
     }
 
+    /// Whether `callee`'s code may be inlined into a method of `class`.
+    ///
+    /// API 21 and 22 miscompile inlined uses of `Unsafe`, and may reject a whole class if a test of `SDK_INT` moves
+    /// into it with the newer call that it guards. API 24 to 35 deny an interface access to an array's `clone`.
+    pub fn can_inline(self, program: &Program, callee: &Body, class: TypeId) -> bool {
+        let is = |ty: TypeId, descriptor: &[u8]| program.names.descriptor(ty) == descriptor;
+        let is_interface = program[class].access.is_interface();
+        callee.iter().all(|(_, inst)| match inst.op {
+            Op::Invoke(_, method) if program.names.element(method.owner).is_some() => {
+                !is_interface || self.min_api > 35
+            }
+            Op::Invoke(_, method) => self.min_api > 22 || !is(method.owner, b"Lsun/misc/Unsafe;"),
+            Op::GetStatic(field) => self.min_api > 22 || !is(field.owner, b"Landroid/os/Build$VERSION;"),
+            _ => true,
+        })
+    }
+
     /// Methods above 10,000 code units are only ever interpreted, and API 21 fails above 32,768.
     pub fn max_units_after_inlining(self) -> u32 {
         5000
@@ -89,6 +130,9 @@ impl Devices {
         }
         if self.min_api <= 23 {
             catch_self_recursion(method, code);
+        }
+        if self.min_api <= 28 {
+            split_handlers_by_type(code);
         }
         let mut padding: Vec<(usize, Insn)> = Vec::new();
         let nop = |at: usize| (at, Insn::new(NOP, &[], Operand::None));
@@ -151,6 +195,25 @@ fn catch_self_recursion(method: MethodId, code: &mut Code) {
     }
 }
 
+/// API 24 to 28 may take the exception of a `move-exception` that serves several types for one of the others.
+fn split_handlers_by_type(code: &mut Code) {
+    let (mut first_types, mut copies) = (FxHashMap::default(), FxHashMap::default());
+    let insns = &mut code.insns;
+    for block in &mut code.tries {
+        let mut own = |&(ty, at): &(Option<TypeId>, u32)| {
+            if insns[at as usize].opcode != MOVE_EXCEPTION || *first_types.entry(at).or_insert(ty) == ty {
+                return (ty, at);
+            }
+            let copy = copies.entry((ty, at)).or_insert_with(|| {
+                insns.extend([insns[at as usize].clone(), Insn::new(GOTO, &[], Operand::Target(at + 1))]);
+                insns.len() as u32 - 2
+            });
+            (ty, *copy)
+        };
+        block.handlers = block.handlers.iter().map(&mut own).collect();
+    }
+}
+
 /// On x86_64, API 21 and 22 miscompile a handler that leads straight to the test of a loop.
 fn handlers_that_loop(code: &Code) -> impl Iterator<Item = usize> {
     let handlers = code.tries.iter().flat_map(|block| block.handlers.iter()).map(|handler| handler.1 as usize);
@@ -165,23 +228,20 @@ fn handlers_that_loop(code: &Code) -> impl Iterator<Item = usize> {
 /// API 23 hangs compiling a branch target that opens with a long product which the next instruction adds or subtracts.
 fn signum_calls(program: &Program, code: &Code) -> Vec<(usize, Insn)> {
     let is = |insn: &Insn, opcode: u8| insn.opcode == opcode || insn.opcode == opcode + TO_2ADDR;
-    let mut calls = Vec::new();
-    for (at, pair) in code.insns.windows(2).enumerate().filter(|(_, pair)| is(&pair[0], MUL_LONG)) {
-        let mut is_target = false;
-        if is(&pair[1], ADD_LONG) || is(&pair[1], ADD_LONG + BinaryOp::Sub as u8) {
-            code.insns.iter().for_each(|insn| insn.for_each_target(|target| is_target |= target as usize == at));
-        }
-        // Inside a try block, the call would give the verifier an edge to a handler that expects other registers.
-        let is_covered = code.tries.iter().any(|block| block.range.contains(&(at as u32)));
-        if let Some(signum) =
-            program.find_method("Ljava/lang/Long;", "signum", "(J)I").filter(|_| is_target && !is_covered)
-        {
-            let call =
-                Insn::new(INVOKE_VIRTUAL_RANGE + 3, &[], Operand::Item(Item::Method(program.method_ref(signum))));
-            calls.push((at, Insn { regs: crate::dex::code::Regs::range(pair[0].regs.list[1], 2), line: 0, ..call }));
-        }
+    let is_sum = |insn: &Insn| is(insn, ADD_LONG) || is(insn, ADD_LONG + BinaryOp::Sub as u8);
+    let pairs = code.insns.windows(2).enumerate();
+    let products: Vec<usize> = pairs.filter(|(_, it)| is(&it[0], MUL_LONG) && is_sum(&it[1])).map(|it| it.0).collect();
+    if products.is_empty() {
+        return Vec::new();
     }
-    calls
+    let mut targets = FxHashSet::default();
+    code.insns.iter().for_each(|insn| insn.for_each_target(|target| _ = targets.insert(target as usize)));
+    // Inside a try block, the call would give the verifier an edge to a handler that expects other registers.
+    code.tries.iter().flat_map(|block| block.range.clone()).for_each(|at| _ = targets.remove(&(at as usize)));
+    let signum = program.find_method("Ljava/lang/Long;", "signum", "(J)I").expect("the platform has Long.signum");
+    let call = Insn::new(INVOKE_VIRTUAL_RANGE + 3, &[], Operand::Item(Item::Method(program.method_ref(signum))));
+    let call_at = |at: usize| (at, Insn { regs: Regs::range(code.insns[at].regs.list[1], 2), line: 0, ..call.clone() });
+    products.into_iter().filter(|at| targets.contains(at)).map(call_at).collect()
 }
 
 /// A jump to itself never lets the garbage collector stop its thread, and MediaTek's compiler fails on it up to API 24.

@@ -17,6 +17,8 @@ mod prepare;
 mod registers;
 pub mod select;
 mod tail_merge;
+#[cfg(test)]
+mod tests;
 
 use crate::dex::Code;
 use crate::ir::{Body, Position};

@@ -6,7 +6,7 @@ use super::Refusal;
 use super::devices::Devices;
 use super::select::const_units;
 use crate::ir::types::{RefType, Types};
-use crate::ir::{BinaryOp, BlockId, Body, Call, Cond, Data, Element, Inst, Kind, Num, Op, PosId, Value};
+use crate::ir::{BinaryOp, BlockId, Body, Call, Cond, Data, Element, Inst, Kind, Num, Op, PosId, UnaryOp, Value};
 use crate::program::{Access, Origin, Program, TypeId};
 
 /// Leaves the body tidy, and returns its types.
@@ -17,7 +17,7 @@ pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<T
         body.tidy();
         types = Types::new(program, body);
     }
-    let count = body.insts.len();
+    let (count, returns) = (body.insts.len(), program.proto_of(body.method).returns);
     // Backwards, so that what is added to a block or split off it has been seen already.
     for block in body.block_ids().rev() {
         for at in (0..body[block].insts.len()).rev() {
@@ -27,6 +27,21 @@ pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<T
                 Op::If(cond) if body.as_const(body[value].args[0]).is_some() => {
                     body[value].args.swap(0, 1);
                     body[value].op = Op::If(cond.swapped());
+                }
+                Op::Unary(op @ (UnaryOp::NotInt | UnaryOp::NotLong)) if !devices.allows_not() => {
+                    let (num, operand) = (op.signature().0, body[value].args[0]);
+                    let ones = body.constant(num.kind(), -1);
+                    body.rewrite(value, Op::Binary(BinaryOp::Xor, num), &[operand, ones]);
+                }
+                // Code that no pass has touched has the casts that it needs.
+                Op::Return
+                    if body.edited
+                        && body[value].args.first().is_some_and(|&result| {
+                            devices.needs_cast_to_return(program, types.of(result), returns)
+                        }) =>
+                {
+                    let cast = Inst::new(Op::Cast(returns), &body[value].args, Kind::Ref, body[value].pos);
+                    body[value].args[0] = body.insert(block, at, cast);
                 }
                 Op::Switch(_) => changed |= shrink_switch(body, block),
                 Op::InstanceOf(ty) if is_never_instance(program, types.of(body[value].args[0]), ty, body) => {

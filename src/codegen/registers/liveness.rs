@@ -193,7 +193,7 @@ impl<'a> Liveness<'a> {
                 if inst.op == Op::Phi {
                     all.extend(body.as_const(arg).is_none().then(|| (arg, self.edge(body[block].preds[n], block))));
                 } else if let Need::Register(limit) = select::need(body, inst, n, is_range) {
-                    let end = written(value) + u32::from(n == 0 && self.devices.result_must_avoid_operand(inst.op));
+                    let end = written(value) + u32::from(self.devices.result_must_avoid_operand(inst.op, n));
                     all.push((self.canonical(arg), Use { inst: value, end, limit }));
                 }
             }
