@@ -2,7 +2,7 @@
 
 use crate::passes::App;
 use crate::passes::driver::{Driver, MethodPass};
-use crate::passes::program::shake;
+use crate::passes::program::{rebind, rename, shake, widen};
 use crate::{Error, Options, PassSummary, Result};
 
 struct ProgramPass {
@@ -16,7 +16,12 @@ struct ProgramPass {
 const METHOD_PASSES: &[MethodPass] = &[];
 
 /// A pass may stand here more than once.
-const PIPELINE: &[ProgramPass] = &[SHAKE];
+const PIPELINE: &[ProgramPass] = &[
+    SHAKE,
+    ProgramPass { name: "widen", about: "makes classes and members public, so that code can move", run: widen::run },
+    ProgramPass { name: "rebind", about: "names each member through the class that declares it", run: rebind::run },
+    ProgramPass { name: "rename", about: "shortens names and gathers classes in one package", run: rename::run },
+];
 
 const SHAKE: ProgramPass = ProgramPass {
     name: "shake",

@@ -3,7 +3,7 @@
 //! Root finding sets pins, from rules or from reflection. Passes read pins, never the mode.
 
 use crate::dex::Annotation;
-use crate::program::{FieldId, MethodId, Origin, Program, TypeId};
+use crate::program::{Access, FieldId, MethodId, Origin, Program, TypeId};
 use crate::rules::Member;
 
 bitflags::bitflags! {
@@ -116,6 +116,15 @@ impl Node {
             Node::Class(class) => program.class(class).map_or(Origin::Missing, |class| class.origin),
             Node::Field(field) => program[field].origin,
             Node::Method(method) => program[method].origin,
+        }
+    }
+
+    /// Empty for a class with no definition.
+    pub fn access(self, program: &Program) -> Access {
+        match self {
+            Node::Class(class) => program.class(class).map(|class| class.access).unwrap_or_default(),
+            Node::Field(field) => program[field].access,
+            Node::Method(method) => program[method].access,
         }
     }
 

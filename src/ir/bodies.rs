@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Body, lift};
 use crate::dex::{Code, Malformed};
-use crate::program::{MethodId, Program};
+use crate::program::{Item, MethodId, Program};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -42,6 +42,30 @@ impl Bodies {
 
     pub fn get(&self, method: MethodId) -> Option<&Body> {
         if let Slot::Lifted(body) = self.slot(method) { Some(body) } else { None }
+    }
+
+    /// Visits all that the method's code names, lifted or not, and all that its handles and call sites name.
+    pub fn for_each_item(&self, program: &Program, method: MethodId, visit: &mut impl FnMut(Item)) {
+        let mut with_handle = |item| match item {
+            Item::Handle(handle) => visit(program.handles[handle.index()].member),
+            _ => visit(item),
+        };
+        let mut visit = |item| match item {
+            Item::CallSite(site) => {
+                program.call_sites[site.index()].iter().for_each(|it| it.for_each_item(&mut with_handle))
+            }
+            _ => with_handle(item),
+        };
+        match self.slot(method) {
+            Slot::Lifted(body) => {
+                let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
+                body.iter().filter_map(|(_, inst)| inst.op.item()).chain(caught.map(Item::Type)).for_each(visit);
+            }
+            Slot::Copied(code, _) => code.for_each_item(&mut visit),
+            Slot::Empty => {
+                program.input_code(method).into_iter().flatten().for_each(|code| code.for_each_item(&mut visit))
+            }
+        }
     }
 
     pub fn get_mut(&mut self, method: MethodId) -> Option<&mut Body> {

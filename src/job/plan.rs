@@ -24,7 +24,8 @@ pub fn check_paths(package: &Package, output: &Path, options: &Options) -> Resul
         let folder = folder.map_err(|cause| Error::in_file(&path, format_args!("cannot write: {cause}")))?;
         Ok(path.canonicalize().unwrap_or_else(|_| folder.join(path.file_name().unwrap_or_default())))
     };
-    let read = options.rules.iter().chain(&options.used_by).chain(&options.libraries);
+    let read = options.rules.iter().chain(&options.used_by).chain(&options.libraries).map(PathBuf::as_path);
+    let read = read.chain(options.signer.as_ref().map(Signer::keystore));
     let mut taken: Vec<PathBuf> = read.filter_map(|path| path.canonicalize().ok()).collect();
     for path in [Some(output), options.mapping.as_deref(), options.report.as_deref()].into_iter().flatten() {
         let real = resolved(path)?;

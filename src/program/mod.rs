@@ -15,6 +15,7 @@ mod names;
 pub mod platform;
 mod profile;
 mod resolve;
+pub mod signature;
 
 use std::ops::{Index, IndexMut};
 

@@ -21,9 +21,14 @@ pub const DESCRIBED: Pin = Pin::ANNOTATIONS
 
 /// Keeps a class that something makes from its name, with the constructors that `wanted` accepts.
 pub fn keep_constructible(tracer: &mut Tracer, class: TypeId, wanted: impl Fn(MethodId) -> bool, reason: Reason) {
-    let program = tracer.program;
     tracer.name_type(class, reason);
-    tracer.pin(class, Pin::INITIALIZED, reason);
+    keep_constructors(tracer, class, wanted, reason);
+}
+
+/// As [`keep_constructible`], for a class whose name is rewritten wherever it stands.
+fn keep_constructors(tracer: &mut Tracer, class: TypeId, wanted: impl Fn(MethodId) -> bool, reason: Reason) {
+    let program = tracer.program;
+    tracer.pin(class, Pin::LIVE | Pin::SHAPE | Pin::IDENTITY | Pin::INITIALIZED, reason);
     tracer.mark(class, State::Exposed, reason);
     for &method in program.app_class(class).iter().flat_map(|class| &class.methods) {
         if program.is_constructor(method) && wanted(method) {
@@ -112,7 +117,7 @@ pub fn keep_services(tracer: &mut Tracer, outside: &Outside, complete_rules: boo
             let reason = tracer.cause(format!("its name in {}", service.entry));
             interface.into_iter().for_each(|interface| tracer.name_type(interface, reason));
             for &provider in &service.providers {
-                keep_constructible(tracer, provider, takes_nothing(tracer.program), reason);
+                keep_constructors(tracer, provider, takes_nothing(tracer.program), reason);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! A private key with its certificates.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use der::asn1::AnyRef;
 use der::{Decode, Encode, Tag, Tagged};
@@ -45,6 +46,7 @@ enum Key {
 /// A key that is ready to sign. [`super::Keystore`] makes one.
 #[derive(Clone)]
 pub struct Signer {
+    keystore: PathBuf,
     alias: String,
     key: Key,
     /// In DER, the key's own first.
@@ -72,7 +74,7 @@ impl Identity {
 }
 
 impl Signer {
-    pub(super) fn new(alias: &str, pkcs8: &[u8], certificates: Vec<Vec<u8>>) -> Result<Self> {
+    pub(super) fn new(keystore: &Path, alias: &str, pkcs8: &[u8], certificates: Vec<Vec<u8>>) -> Result<Self> {
         let refuse = |cause| Error::input(format_args!("the key {alias:?} {cause}"));
         let key = (rsa::PrivateKey::from_pkcs8_der(pkcs8).map(|key| Key::Rsa(Box::new(key))))
             .or_else(|_| DecodePrivateKey::from_pkcs8_der(pkcs8).map(Key::P256))
@@ -81,7 +83,11 @@ impl Signer {
             .map_err(|_| refuse("is neither RSA nor EC on P-256, P-384 or P-521; sign the output with apksigner"))?;
         let identity = certificates.first().and_then(|own| Identity::of(own));
         let identity = identity.ok_or_else(|| refuse("has no readable certificate"))?;
-        Ok(Self { alias: alias.to_owned(), key, certificates, identity })
+        Ok(Self { keystore: keystore.to_owned(), alias: alias.to_owned(), key, certificates, identity })
+    }
+
+    pub fn keystore(&self) -> &Path {
+        &self.keystore
     }
 
     pub fn alias(&self) -> &str {

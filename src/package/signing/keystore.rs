@@ -73,7 +73,8 @@ impl Keystore {
         let stored = self.key(alias)?;
         let wrong = || Error::in_file(&self.path, format_args!("wrong password for the key {:?}", stored.alias));
         let key = stored.unlock(key_password).ok_or_else(wrong)?;
-        Signer::new(&stored.alias, &key, stored.certificates.clone()).map_err(|error| error.within(self.path.display()))
+        Signer::new(&self.path, &stored.alias, &key, stored.certificates.clone())
+            .map_err(|error| error.within(self.path.display()))
     }
 
     fn key(&self, alias: Option<&str>) -> Result<&StoredKey> {
