@@ -20,3 +20,8 @@
 
 # Animators listen through this field, which is all that keeps their weakly held target alive.
 -keepclassmembers,allowobfuscation class androidx.transition.ChangeBounds$* { *** mViewBounds; }
+
+# Media sessions and notifications send these from other processes, whether or not the app's code makes any.
+-keep class androidx.versionedparcelable.ParcelImpl
+-keep class androidx.**Parcelizer, android.support.**Parcelizer { public static <methods>; }
+-keepnames class * implements androidx.versionedparcelable.VersionedParcelable

@@ -13,3 +13,8 @@
 -explainreflection getDeclaredFields,getDeclaredMethods,getMethods class kotlinx.serialization.internal.PlatformKt
 -reaches class * { static *** Companion; static *** INSTANCE; kotlinx.serialization.KSerializer serializer(...); }
 -reaches @kotlinx.serialization.Serializable class * { static <fields>; }
+
+# Reflection makes instances of annotations, and no other proxies.
+-explainreflection getDeclaredMethod,getDeclaredMethods,newProxyInstance
+    class kotlin.reflect.jvm.internal.calls.AnnotationConstructorCaller*, kotlin.reflect.jvm.internal.JvmFunctionSignature$FakeJava*
+-reaches @interface *

@@ -16,6 +16,7 @@ pub mod platform;
 mod profile;
 mod resolve;
 pub mod signature;
+mod source_names;
 
 use std::ops::{Index, IndexMut};
 
@@ -51,6 +52,7 @@ pub struct Program {
     /// By type.
     classes: Vec<Option<Class>>,
     hierarchy: hierarchy::Hierarchy,
+    source_names: source_names::SourceNames,
     field_index: FxHashMap<(TypeId, StringId, TypeId), FieldId>,
     method_index: FxHashMap<(TypeId, StringId, ProtoId), MethodId>,
 }
@@ -82,6 +84,7 @@ impl Program {
             profile: profile::Profile::default(),
             classes: Vec::new(),
             hierarchy: hierarchy::Hierarchy::default(),
+            source_names: Default::default(),
             field_index: FxHashMap::default(),
             method_index: FxHashMap::default(),
         }

@@ -117,9 +117,9 @@ fn resolve(index: &ClassIndex, member: Member, value: &AssumedValue) -> Option<V
         }
         AssumedValue::Field { class, name } => {
             let (class, name) =
-                (program.names.find_type(class.as_bytes())?, program.names.find_string(name.as_bytes())?);
+                (program.find_source_type(class.as_bytes())?, program.names.find_string(name.as_bytes())?);
             Member::visible_in(program, class).find_map(|member| match member {
-                Member::Field(id) if program[id].name == name && program[id].access.is_static() => {
+                Member::Field(id) if program.source_field_name(id) == name && program[id].access.is_static() => {
                     program.is_subtype(program[id].ty, ty).then_some(Value::Field(id))
                 }
                 _ => None,

@@ -22,6 +22,7 @@ pub enum Wanted {
 /// Each table is built when a rule first needs it.
 pub struct ClassIndex<'p> {
     pub program: &'p Program,
+    is_of_source: bool,
     by_name: OnceLock<Vec<(&'p [u8], TypeId)>>,
     by_ending: OnceLock<Vec<(&'p [u8], TypeId)>>,
     /// All names end to end, with where each starts.
@@ -36,9 +37,18 @@ struct Annotated {
     member_owners: FxHashMap<TypeId, Vec<TypeId>>,
 }
 
-/// A class's name as patterns see it: `a/b/C`.
+/// A class's name in the input: `a/b/C`.
 pub fn class_name(program: &Program, ty: TypeId) -> &[u8] {
-    match program.names.descriptor(ty) {
+    unwrapped(program.names.descriptor(ty))
+}
+
+/// A class's name as rules have it.
+pub fn source_name(program: &Program, ty: TypeId) -> &[u8] {
+    unwrapped(program.source_descriptor(ty))
+}
+
+fn unwrapped(descriptor: &[u8]) -> &[u8] {
+    match descriptor {
         [b'L', name @ .., b';'] => name,
         other => other,
     }
@@ -49,21 +59,33 @@ fn add(list: &mut Vec<TypeId>, ty: TypeId) {
 }
 
 impl<'p> ClassIndex<'p> {
+    /// Goes by the names in the input, as reflection does.
+    pub fn as_written(program: &'p Program) -> Self {
+        Self { is_of_source: false, ..Self::new(program) }
+    }
+
+    /// Goes by the names in the source, as rules do.
     pub fn new(program: &'p Program) -> Self {
         let (by_name, by_ending, joined, annotated, declaring) = Default::default();
-        Self { program, by_name, by_ending, joined, annotated, declaring }
+        Self { program, is_of_source: true, by_name, by_ending, joined, annotated, declaring }
     }
 
     /// The type, defined or not, with a name such as `a/b/C`.
     pub fn find(&self, name: &[u8]) -> Option<TypeId> {
-        self.program.names.find_type(&[b"L", name, b";"].concat())
+        let descriptor = [b"L", name, b";"].concat();
+        if self.is_of_source {
+            self.program.find_source_type(&descriptor)
+        } else {
+            self.program.names.find_type(&descriptor)
+        }
     }
 
     fn by_name(&self) -> &[(&'p [u8], TypeId)] {
         self.by_name.get_or_init(|| {
             let types = (0..self.program.names.type_count()).map(TypeId::new);
             let classes = types.filter(|&ty| self.program.names.letter(ty) == b'L');
-            let mut names: Vec<_> = classes.map(|ty| (class_name(self.program, ty), ty)).collect();
+            let name = if self.is_of_source { source_name } else { class_name };
+            let mut names: Vec<_> = classes.map(|ty| (name(self.program, ty), ty)).collect();
             names.sort_unstable();
             names
         })
@@ -97,6 +119,12 @@ impl<'p> ClassIndex<'p> {
             (joined, starts)
         });
         memchr::memmem::find_iter(joined, text).map(|at| names[starts.partition_point(|&s| s <= at) - 1].1).collect()
+    }
+
+    /// Whether the program knows of a class that the pattern matches.
+    pub fn has_match(&self, pattern: &Pattern) -> bool {
+        let matches = |&ty: &TypeId| pattern.matches(source_name(self.program, ty), &mut Captures::default());
+        self.named(pattern).is_none_or(|types| types.iter().any(matches))
     }
 
     /// The types whose names could match; `None` if the pattern has no text to go by.
@@ -147,8 +175,8 @@ impl<'p> ClassIndex<'p> {
         let index = self.declaring.get_or_init(|| {
             let (program, mut index) = (self.program, FxHashMap::<_, Vec<_>>::default());
             for class in program.classes() {
-                let fields = class.fields.iter().map(|&field| program[field].name);
-                for name in fields.chain(class.methods.iter().map(|&method| program[method].name)) {
+                let fields = class.fields.iter().map(|&field| program.source_field_name(field));
+                for name in fields.chain(class.methods.iter().map(|&method| program.source_method_name(method))) {
                     add(index.entry(name).or_default(), class.ty);
                 }
             }

@@ -1,8 +1,9 @@
 //! Whether a class or member fits a specification.
 
-use super::index::class_name;
+use super::index::source_name;
 use super::{Captures, ClassSpec, MemberShape, MemberSpec, Pattern};
 use crate::dex::Annotation;
+use crate::dex::values::Visibility;
 use crate::program::{Access, FieldId, MethodId, Program, StringId, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -63,7 +64,9 @@ fn has_all<'a>(
     annotations: impl Iterator<Item = &'a Annotation> + Clone,
     captures: &mut Captures,
 ) -> bool {
-    patterns.iter().all(|pattern| annotations.clone().any(|it| pattern.matches(class_name(program, it.ty), captures)))
+    // The compiler's own, such as `Signature`, are attributes to the authors of rules.
+    let annotations = annotations.filter(|it| it.visibility != Visibility::System);
+    patterns.iter().all(|pattern| annotations.clone().any(|it| pattern.matches(source_name(program, it.ty), captures)))
 }
 
 impl ClassSpec {
@@ -83,12 +86,12 @@ impl ClassSpec {
         let Some(class) = program.class(ty) else { return false };
         self.flags.matches(class.access.bits())
             && has_all(program, &self.annotations, class.annotations.iter(), captures)
-            && self.names.matches(class_name(program, ty), captures)
+            && self.names.matches(source_name(program, ty), captures)
             && self.supertype.as_ref().is_none_or(|spec| {
                 program.superclasses(ty).skip(1).chain(program.all_interfaces(ty).iter().copied()).any(|supertype| {
                     let annotations = program.class(supertype).map_or(&[][..], |class| &class.annotations);
                     has_all(program, &spec.annotations, annotations.iter(), captures)
-                        && spec.name.matches(class_name(program, supertype), captures)
+                        && spec.name.matches(source_name(program, supertype), captures)
                 })
             })
     }
@@ -123,15 +126,15 @@ impl MemberSpec {
         }
     }
 
-    fn matches_field(&self, program: &Program, field: FieldId, captures: &mut Captures) -> bool {
-        let field = &program[field];
+    fn matches_field(&self, program: &Program, id: FieldId, captures: &mut Captures) -> bool {
+        let field = &program[id];
         self.flags.matches(field.access.bits())
             && has_all(program, &self.annotations, field.annotations.iter(), captures)
             && match &self.shape {
                 MemberShape::All | MemberShape::AllFields => true,
                 MemberShape::Field { ty, name } => {
-                    ty.matches_type(program.names.descriptor(field.ty), captures)
-                        && name.matches(program.names.string(field.name), captures)
+                    ty.matches_type(program.source_descriptor(field.ty), captures)
+                        && name.matches(program.names.string(program.source_field_name(id)), captures)
                 }
                 MemberShape::AllMethods | MemberShape::Method { .. } => false,
             }
@@ -150,9 +153,9 @@ impl MemberSpec {
                 MemberShape::All | MemberShape::AllMethods => !is_initializer,
                 MemberShape::Method { returns, name, parameters } => {
                     let proto = program.proto_of(id);
-                    let text = program.names.string(method.name);
+                    let text = program.names.string(program.source_method_name(id));
                     name.exact().map_or(!is_initializer, |exact| exact == text)
-                        && returns.matches_type(program.names.descriptor(proto.returns), captures)
+                        && returns.matches_type(program.source_descriptor(proto.returns), captures)
                         && name.matches(text, captures)
                         && matches_parameters(program, parameters, &proto.parameters, captures)
                 }
@@ -167,7 +170,7 @@ fn matches_parameters(program: &Program, patterns: &[Pattern], types: &[TypeId],
     while at < types.len() {
         match (patterns.get(pattern), retry) {
             (Some(any), _) if any.is_any_parameters() => (pattern, retry) = (pattern + 1, Some((pattern + 1, at))),
-            (Some(one), _) if one.matches_type(program.names.descriptor(types[at]), captures) => {
+            (Some(one), _) if one.matches_type(program.source_descriptor(types[at]), captures) => {
                 (pattern, at) = (pattern + 1, at + 1);
             }
             (_, Some((after, taken))) => (pattern, at, retry) = (after, taken + 1, Some((after, taken + 1))),

@@ -10,6 +10,6 @@ mod pattern;
 
 pub use assumptions::{Assumed, Assumptions, Value};
 pub use ast::*;
-pub use index::{ClassIndex, Wanted, class_name};
+pub use index::{ClassIndex, Wanted, class_name, source_name};
 pub use matching::Member;
 pub use pattern::{Captures, Filter, Pattern};

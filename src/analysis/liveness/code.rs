@@ -183,6 +183,7 @@ impl Tracer<'_> {
 
     /// Keeps a class that unseen code refers to by name.
     pub fn name_type(&mut self, ty: TypeId, reason: Reason) {
+        self.mark_type(ty, State::Declared, reason);
         self.pin(self.program.names.base_type(ty), LINKED | Pin::IDENTITY, reason);
     }
 

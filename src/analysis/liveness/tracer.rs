@@ -8,6 +8,7 @@ use super::{Cause, Fact, Liveness, Reason, Retention, State};
 use crate::Result;
 use crate::analysis::pins::{Node, Pin, Pins};
 use crate::ir::Bodies;
+use crate::program::platform::UNKNOWN_LEVEL;
 use crate::program::{Access, FieldId, MethodId, Origin, Program, StringId, TypeId};
 
 pub struct Tracer<'p> {
@@ -51,7 +52,8 @@ impl<'p> Tracer<'p> {
         for class in program.classes() {
             let reason = match class.origin {
                 Origin::App if tracer.pins.class(class.ty).contains(Pin::LIVE) => pinned,
-                Origin::Shadowed => shadowed,
+                // A copy of public API serves only the code that refers to it.
+                Origin::Shadowed if matches!(class.since, 0 | UNKNOWN_LEVEL) => shadowed,
                 Origin::User => user,
                 _ => continue,
             };
@@ -199,7 +201,10 @@ impl<'p> Tracer<'p> {
         let (program, class) = (self.program, &self.program[ty]);
         class.superclass.into_iter().for_each(|superclass| self.mark(superclass, State::Declared, reason));
         if class.origin != Origin::App {
-            class.supertypes().for_each(|supertype| self.extend_outside(supertype, reason));
+            for supertype in class.supertypes() {
+                self.mark(supertype, State::Declared, reason);
+                self.extend_outside(supertype, reason);
+            }
         }
         // Without an interface that cannot load, the class would start to load.
         for &interface in class.interfaces.iter().filter(|&&it| !program.is_interface(it)) {

@@ -1,6 +1,6 @@
 //! Pins what an effect can reach.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{Action, MemberKind};
 use super::classes::{Classes, class_named};
@@ -15,10 +15,21 @@ use crate::analysis::spelling::split_name;
 use crate::program::{Access, Item, TypeId};
 use crate::rules::{ClassIndex, ClassSpec, Member, class_name};
 
+/// What an effect has been applied to.
+#[derive(Default)]
+pub struct Visited {
+    classes: FxHashSet<TypeId>,
+    /// How many of the exposed classes, or else of a type's instances, have been read.
+    read: FxHashMap<(bool, TypeId), usize>,
+    /// The classes whose members have been looked at.
+    pub owners: FxHashSet<TypeId>,
+}
+
 pub struct Applier<'a, 't, 'p> {
     pub tracer: &'a mut Tracer<'t>,
     pub index: &'a ClassIndex<'p>,
     pub knowledge: &'a mut Knowledge,
+    pub visited: &'a mut Visited,
     /// Words that reflection itself can hand to the code.
     pub obtained: Vec<crate::program::StringId>,
     pub spelled: Option<&'a Spelled<'p>>,
@@ -30,7 +41,7 @@ pub struct Applier<'a, 't, 'p> {
 impl Applier<'_, '_, '_> {
     pub fn apply(&mut self, effect: &Effect) {
         match effect {
-            Effect::Load { names, constructs } => self.load(names, *constructs),
+            Effect::Load { names, constructs, probes } => self.load(names, *constructs, *probes),
             Effect::Members(lookup) => self.reach_members(lookup),
             Effect::OnClasses(classes, action) => {
                 self.expand(classes).into_iter().for_each(|class| self.act(class, *action))
@@ -58,30 +69,48 @@ impl Applier<'_, '_, '_> {
         self.reaches.is_none_or(|specs| specs.iter().any(matches))
     }
 
-    /// The app's own classes among `classes`, as far as they are known by now.
-    pub fn expand(&self, classes: &Classes) -> Vec<TypeId> {
+    /// The app's own classes among `classes` that the effect has not been applied to yet.
+    pub fn expand(&mut self, classes: &Classes) -> Vec<TypeId> {
         let (program, dispatch) = (self.tracer.program, &self.tracer.dispatch);
+        let mut unread = |source: (bool, TypeId), list: &[TypeId]| {
+            list[self.visited.read.insert(source, list.len()).unwrap_or(0)..].to_vec()
+        };
         let mut all = classes.exact.clone();
-        all.extend(classes.instances.iter().flat_map(|&ty| dispatch.instances(ty)));
-        let is_below = |class: &&TypeId| classes.exposed.iter().any(|&above| program.is_subtype(**class, above));
-        all.extend(self.knowledge.exposed.iter().filter(|_| !classes.exposed.is_empty()).filter(is_below));
+        all.extend(classes.instances.iter().flat_map(|&ty| unread((false, ty), dispatch.instances(ty))));
+        for &above in &classes.exposed {
+            all.extend(
+                unread((true, above), &self.knowledge.exposed).into_iter().filter(|&it| program.is_subtype(it, above)),
+            );
+        }
         if classes.with_supertypes {
             all = all.into_iter().flat_map(|class| ancestors(program, class)).collect();
         }
-        let mut seen = FxHashSet::default();
-        all.retain(|&class| program.app_class(class).is_some() && seen.insert(class) && self.may_reach(class));
+        all.retain(|&class| {
+            program.app_class(class).is_some() && self.visited.classes.insert(class) && self.may_reach(class)
+        });
         all
     }
 
-    fn load(&mut self, names: &Texts, constructs: bool) {
+    fn load(&mut self, names: &Texts, constructs: bool, probes: bool) {
         let program = self.tracer.program;
         for name in &names.0 {
             let is_exact = !name.iter().any(is_wildcard);
-            let found =
-                if is_exact { class_named(program, name).into_iter().collect() } else { self.classes_like(name) };
-            for class in found.into_iter().filter(|&class| program.app_class(class).is_some()) {
+            let found = if is_exact {
+                class_named(program, name).map(|ty| program.names.base_type(ty)).into_iter().collect()
+            } else {
+                self.classes_like(name)
+            };
+            for class in found.into_iter().filter(|&class| Node::Class(class).origin(program).is_written()) {
                 if self.may_reach(class) {
                     keep_constructible(self.tracer, class, |_| constructs, self.reason);
+                    // One bad method is enough for a class to be rejected.
+                    if probes && is_exact {
+                        self.pin(class, Pin::INSTANTIATED);
+                        program[class]
+                            .methods
+                            .iter()
+                            .for_each(|&method| self.pin(method, Pin::LIVE | Pin::CALLED | Pin::SHAPE | Pin::OPAQUE));
+                    }
                 }
             }
         }
@@ -149,7 +178,7 @@ impl Applier<'_, '_, '_> {
                 classes.exposed.contains(&object) && self.knowledge.literals.contains(class.index())
                     || self.spelled.is_some_and(|spelled| spelled.has_string(simple))
             };
-            named.extend(self.expand(classes).into_iter().filter(is_mentioned));
+            named.extend(self.knowledge.exposed.iter().copied().filter(is_mentioned));
         }
         named.into_iter().for_each(|class| self.pin(class, Pin::NAME));
     }
@@ -191,13 +220,8 @@ impl Applier<'_, '_, '_> {
         }
     }
 
-    /// Whether a compiler made the class up, and no code names it.
     pub fn is_incidental(&self, class: TypeId) -> bool {
-        let definition = &self.tracer.program[class];
-        definition.access.contains(Access::SYNTHETIC)
-            && !self.knowledge.literals.contains(class.index())
-            && !self.tracer.pins.class(class).contains(Pin::NAME)
-            && !self.tracer.program.is_subtype(class, self.tracer.program.known.enumeration)
+        self.knowledge.is_incidental(self.tracer, class)
     }
 
     /// Exposes the classes that the attributes of `node` lead to.

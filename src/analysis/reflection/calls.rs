@@ -66,6 +66,8 @@ pub enum Call {
         name: Option<usize>,
     },
     OnClass(usize, Action),
+    /// Takes the class of an enum from a collection's elements.
+    CopyEnums,
     GetClass,
     /// Gives the class's name, which needs these pins.
     Name(Pin),
@@ -163,9 +165,11 @@ pub fn classify(program: &Program, id: MethodId) -> Option<Call> {
         (b"sun/misc/Unsafe", b"ensureClassInitialized") => Call::OnClass(1, Action::Initialize),
         (b"java/lang/Enum", b"valueOf")
         | (b"java/util/EnumSet", b"allOf" | b"noneOf")
-        | (b"java/util/EnumMap", b"<init>") => class_argument
-            .map_or(Call::OnClass(last?, Action::EnumConstants), |class| Call::OnClass(class, Action::EnumConstants)),
-        (b"java/util/EnumSet", b"of" | b"range" | b"copyOf") => Call::OnClass(0, Action::EnumConstants),
+        | (b"java/util/EnumMap", b"<init>") => {
+            class_argument.map_or(Call::CopyEnums, |class| Call::OnClass(class, Action::EnumConstants))
+        }
+        (b"java/util/EnumSet", b"copyOf") => Call::CopyEnums,
+        (b"java/util/EnumSet", b"of" | b"range") => Call::OnClass(0, Action::EnumConstants),
         (b"java/io/ObjectOutputStream" | b"java/io/ObjectOutput", b"writeObject" | b"writeUnshared")
         | (
             b"android/os/Parcel",

@@ -52,14 +52,13 @@ impl Classes {
     }
 }
 
-/// The class that `Class.forName` finds for a name, or what such an array holds.
+/// The type that `Class.forName` finds for a name. For an array type that no code mentions, what it holds.
 pub fn class_named(program: &Program, name: &[u8]) -> Option<TypeId> {
     let name = replaced(name, b".", b"/");
-    let descriptor = match &name[name.iter().take_while(|&&byte| byte == b'[').count()..] {
-        element if element.len() < name.len() => element.to_vec(),
-        name => [b"L", name, b";"].concat(),
-    };
-    program.names.find_type(&descriptor)
+    match name.iter().take_while(|&&byte| byte == b'[').count() {
+        0 => program.names.find_type(&[b"L", &name[..], b";"].concat()),
+        dimensions => program.names.find_type(&name).or_else(|| program.names.find_type(&name[dimensions..])),
+    }
 }
 
 impl Walk<'_> {
@@ -90,6 +89,7 @@ impl Walk<'_> {
                             classes.with_supertypes = true;
                             pending.push((self.argument(made, 0), object));
                         }
+                        b"annotationType" => classes.exposed.push(program[call.method].owner),
                         b"asSubclass" => {
                             let above =
                                 self.nested(|walk| walk.classes(walk.argument(made, 1))).filter(Classes::is_exact);

@@ -19,9 +19,11 @@ const MAX_CONTEXTS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
+    /// With `probes`, the code wants to know whether the class verifies.
     Load {
         names: Texts,
         constructs: bool,
+        probes: bool,
     },
     Members(Lookup),
     OnClasses(Classes, Action),
@@ -138,8 +140,14 @@ impl Walk<'_> {
         };
         let is_unused = self.layout(at.method).users(at.value).next().is_none();
         vec![match call {
-            Call::Load { name, constructs } => Effect::Load { names: texts(self, name), constructs },
-            Call::ListClasses => Effect::Load { names: Texts::of(&[ANYTHING]), constructs: false },
+            Call::Load { name, constructs } => {
+                let block = &self.body(at.method)[self.layout(at.method).homes[at.value.index()]];
+                let is_rejection =
+                    |ty| matches!(class_name(program, ty), b"java/lang/VerifyError" | b"java/lang/LinkageError");
+                let probes = block.guards(at.value) && block.catches().iter().filter_map(|it| it.ty).any(is_rejection);
+                Effect::Load { names: texts(self, name), constructs, probes }
+            }
+            Call::ListClasses => Effect::Load { names: Texts::of(&[ANYTHING]), constructs: false, probes: false },
             Call::LoadCode => Effect::LoadCode,
             Call::Find { kind, scope, class, name, parameters } => {
                 let Usage { uses, casts, .. } = self.within(steps, |walk| walk.usages(at, false)).remove(0);
@@ -199,6 +207,10 @@ impl Walk<'_> {
             {
                 Effect::OnClasses(classes(self, n), Action::Inspect(pin))
             }
+            Call::CopyEnums => Effect::OnClasses(
+                Classes { instances: vec![program.known.enumeration], ..Classes::default() },
+                Action::EnumConstants,
+            ),
             Call::OnClass(n, action) => Effect::OnClasses(classes(self, n), action),
             Call::GetClass | Call::Name(_) if is_unused => return Vec::new(),
             Call::GetClass => Effect::OnClasses(
@@ -281,7 +293,9 @@ fn reflected_twice<'a>(program: &'a Program, names: &'a Texts) -> impl Iterator<
             Some(Effect::OnClasses(Classes::any(program), Action::Allocate))
         }
         b"makeDexElements" | b"makePathElements" | b"makeInMemoryDexElements" | b"addDexPath" => Some(Effect::LoadCode),
-        b"forName" | b"loadClass" | b"findClass" => Some(Effect::Load { names: Texts::spelled(), constructs: false }),
+        b"forName" | b"loadClass" | b"findClass" => {
+            Some(Effect::Load { names: Texts::spelled(), constructs: false, probes: false })
+        }
         _ => None,
     })
 }

@@ -8,7 +8,7 @@ use crate::analysis::liveness::{State, ancestors, signature_classes};
 use crate::analysis::pins::{Node, Pin};
 use crate::ir::Op;
 use crate::program::{Item, MethodId, TypeId};
-use crate::rules::{ClassIndex, ClassSource, Member, Wanted, class_name};
+use crate::rules::{ClassIndex, ClassSource, Explanation, Member, Pattern, Wanted, class_name};
 
 const STEPS: usize = 2000;
 
@@ -35,6 +35,21 @@ impl Entrances {
         }
         Some(entrances)
     }
+}
+
+/// Whether the annotations, supertypes and types that `-reaches` goes by are still called what it calls them.
+pub fn is_current(index: &ClassIndex, explanation: &Explanation) -> bool {
+    let is_known = |pattern: &Pattern| {
+        let (text, is_platform) = (pattern.longest_text(), |package: &&[u8]| pattern.prefix().starts_with(package));
+        !text.contains(&b'/')
+            || text.ends_with(b"[]")
+            || [&b"java/"[..], b"javax/", b"android/"].iter().any(is_platform)
+            || index.has_match(pattern)
+    };
+    explanation.reaches.iter().flatten().all(|spec| {
+        let is_class_name = |pattern: &&Pattern| spec.names.patterns.iter().any(|(name, _)| name == *pattern);
+        spec.patterns().filter(|pattern| !is_class_name(pattern)).all(is_known)
+    })
 }
 
 impl Walk<'_> {

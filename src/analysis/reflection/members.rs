@@ -30,7 +30,7 @@ impl Applier<'_, '_, '_> {
             return;
         }
         let inherits = lookup.scope != Scope::Declared && lookup.kind != MemberKind::Constructor;
-        let mut visited = FxHashSet::default();
+
         for class in self.expand(&lookup.classes) {
             let is_cast = lookup
                 .casts
@@ -41,8 +41,11 @@ impl Applier<'_, '_, '_> {
                 continue;
             }
             let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
-            for owner in owners.filter(|&owner| program.app_class(owner).is_some() && visited.insert(owner)) {
-                self.reach_in(owner, class, lookup, names.as_ref());
+            for owner in owners.filter(|&owner| program.app_class(owner).is_some()) {
+                // What an explanation allows can depend on the subclass.
+                if self.reaches.is_some() || self.visited.owners.insert(owner) {
+                    self.reach_in(owner, class, lookup, names.as_ref());
+                }
             }
         }
     }

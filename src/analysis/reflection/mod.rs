@@ -22,20 +22,22 @@ mod spelled;
 mod texts;
 mod uses;
 
+use std::sync::OnceLock;
+
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::liveness::{Cause, Fact, Reason, State, Tracer};
-use super::pins::Node;
+use super::pins::{Node, Pin};
 use super::spelling::Words;
 use crate::dex::code::NO_LINE;
 use crate::ir::{Bodies, Op};
-use crate::program::{MethodId, Origin, Program, TypeId};
+use crate::program::{Access, MethodId, Origin, Program, TypeId};
 use crate::rules::{Captures, ClassIndex, Explanation, Member, class_name};
-use apply::Applier;
-use calls::Call;
+use apply::{Applier, Visited};
+use calls::{Action, Call};
 use effects::Effect;
 use explanations::Entrances;
 use flow::{Site, Walk};
@@ -58,13 +60,60 @@ pub struct Knowledge {
     names: Words,
     /// The members whose types have been exposed.
     opened: FxHashSet<(Member, Uses)>,
+    /// The live classes that are serializable, and those whose serial form has been pinned.
+    serializable: Vec<TypeId>,
     serialized: FxHashSet<TypeId>,
 }
 
 impl Knowledge {
+    /// Whether a compiler made the class up, and no code names it.
+    fn is_incidental(&self, tracer: &Tracer, class: TypeId) -> bool {
+        let access = tracer.program[class].access;
+        access.contains(Access::SYNTHETIC)
+            && !access.contains(Access::ENUM)
+            && !self.literals.contains(class.index())
+            && !tracer.pins.class(class).contains(Pin::NAME)
+    }
+
     fn has_exposed_neighbour(&self, program: &Program, class: TypeId) -> bool {
         self.exposed_packages.contains(program.names.package(class))
     }
+}
+
+/// How much is known of each thing that an effect's reach can depend on. Each only grows.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Extent {
+    inspections: [Uses; 2],
+    words: usize,
+    spelled_classes: usize,
+    literals: usize,
+    /// The classes that compilers made up, and that code names all the same.
+    named_synthetics: usize,
+    annotation_classes: usize,
+    facts: usize,
+}
+
+impl Extent {
+    /// The part that bears on what an effect does to a class that it has already been applied to.
+    fn seen_by(self, effect: &Effect) -> Extent {
+        let base = Extent { named_synthetics: self.named_synthetics, ..Extent::default() };
+        match effect {
+            Effect::Members(lookup) => Extent {
+                inspections: if lookup.uses.contains(Uses::ESCAPES) { self.inspections } else { base.inspections },
+                words: if lookup.names.as_ref().is_some_and(|names| !names.is_exact()) { self.words } else { 0 },
+                ..base
+            },
+            Effect::OnClasses(_, Action::Navigate(_)) => Extent { annotation_classes: self.annotation_classes, ..base },
+            Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(_) => self,
+            _ => base,
+        }
+    }
+}
+
+struct Applied {
+    reason: Reason,
+    extent: Extent,
+    visited: Visited,
 }
 
 struct ReflectiveCall {
@@ -72,6 +121,8 @@ struct ReflectiveCall {
     called: MethodId,
     call: Call,
     explanation: Option<usize>,
+    /// Its effects, if they follow from its own method alone and so cannot change.
+    settled: OnceLock<Vec<Effect>>,
 }
 
 pub struct Reflection<'a> {
@@ -88,22 +139,31 @@ pub struct Reflection<'a> {
     /// The tracer's facts and constants that have been read.
     facts_read: usize,
     constants_read: usize,
-    /// Each effect under its explanation, with what was known when it was last applied.
-    applied: FxHashMap<(Effect, Option<usize>), [usize; 5]>,
+    /// Each effect under its explanation.
+    applied: FxHashMap<(Effect, Option<usize>), Applied>,
 }
 
 impl<'a> Reflection<'a> {
     /// `words` are those that the package spells. Without them, only constant classes and names are followed.
-    pub fn new(index: &'a ClassIndex<'a>, explanations: Vec<&'a Explanation>, words: Option<Words>) -> Self {
+    pub fn new(
+        index: &'a ClassIndex<'a>,
+        by_source: &ClassIndex,
+        explanations: Vec<&'a Explanation>,
+        words: Option<Words>,
+    ) -> Self {
         let program = index.program;
         let methods = (0..program.methods.len()).map(MethodId::new);
         let with_entrances = |explanation: &'a Explanation| match &explanation.sources[..] {
             [] => Some((explanation, None)),
-            sources => Some((explanation, Some(Entrances::find(index, sources)?))),
+            sources => Some((explanation, Some(Entrances::find(by_source, sources)?))),
         };
         Self {
             index,
-            explanations: explanations.into_iter().filter_map(with_entrances).collect(),
+            explanations: explanations
+                .into_iter()
+                .filter(|it| explanations::is_current(by_source, it))
+                .filter_map(with_entrances)
+                .collect(),
             table: methods.filter_map(|method| Some((method, calls::classify(program, method)?))).collect(),
             flow: flow::Index::new(program, words.is_some()),
             spelled: words.map(|words| Spelled::new(index, words)),
@@ -131,12 +191,12 @@ impl<'a> Reflection<'a> {
             return true;
         }
         for keeps_code in [true, false].into_iter().filter(|&keeps_code| keeps_code || in_full) {
-            let effects = self.effects(tracer, bodies, keeps_code);
+            let (effects, extent) = (self.effects(tracer, bodies, keeps_code), self.extent(tracer));
             for is_known in [true, false].into_iter().filter(|&is_known| is_known || in_full) {
                 for (key, &call) in
                     effects.iter().filter(|((effect, by), _)| (effect.is_resolved() || by.is_some()) == is_known)
                 {
-                    self.apply(tracer, bodies, key, call);
+                    self.apply(tracer, bodies, key, call, extent);
                 }
             }
             if is_changed(self, tracer) {
@@ -146,21 +206,25 @@ impl<'a> Reflection<'a> {
         false
     }
 
-    fn progress(&self, tracer: &Tracer) -> (usize, [usize; 5]) {
+    fn progress(&self, tracer: &Tracer) -> (usize, Extent) {
         (tracer.changes(), self.extent(tracer))
     }
 
-    /// All that an effect's reach depends on, each of which only grows.
-    fn extent(&self, tracer: &Tracer) -> [usize; 5] {
-        let (words, classes) = self.spelled.as_ref().map_or((0, 0), |it| (it.words.count(), it.classes.len()));
-        let [fields, methods] = self.knowledge.inspections.map(|uses| usize::from(uses.bits()));
-        [
-            fields << 16 | methods,
-            tracer.live.facts.len(),
-            words + self.knowledge.names.count(),
-            classes,
-            self.knowledge.literals.count_ones(..),
-        ]
+    fn extent(&self, tracer: &Tracer) -> Extent {
+        let (program, knowledge) = (tracer.program, &self.knowledge);
+        let (words, spelled_classes) = self.spelled.as_ref().map_or((0, 0), |it| (it.words.count(), it.classes.len()));
+        let exposed = |access| knowledge.exposed.iter().filter(move |&&class| program[class].access.contains(access));
+        Extent {
+            inspections: knowledge.inspections,
+            words: words + knowledge.names.count(),
+            spelled_classes,
+            literals: knowledge.literals.count_ones(..),
+            named_synthetics: exposed(Access::SYNTHETIC)
+                .filter(|&&class| !knowledge.is_incidental(tracer, class))
+                .count(),
+            annotation_classes: exposed(Access::ANNOTATION).count(),
+            facts: tracer.live.facts.len(),
+        }
     }
 
     fn read_facts(&mut self, tracer: &mut Tracer, bodies: &Bodies) {
@@ -171,6 +235,11 @@ impl<'a> Reflection<'a> {
                 // Its body has yet to be lifted and traced.
                 (Node::Method(_), State::Runs, _) if !tracer.has_followed(self.facts_read) => break,
                 (Node::Method(method), State::Runs, _) => self.read_body(tracer, bodies, method, reason),
+                (Node::Class(class), State::Declared, Some(_))
+                    if program.is_subtype(class, program.known.serializable) =>
+                {
+                    self.knowledge.serializable.push(class);
+                }
                 (Node::Class(class), State::Instantiated, Some(_)) => tracer.mark(class, State::Exposed, reason),
                 (Node::Class(class), State::Exposed, Some(spelled)) if program.app_class(class).is_some() => {
                     self.knowledge.exposed.push(class);
@@ -212,7 +281,13 @@ impl<'a> Reflection<'a> {
                             it.calls.matches(name, &mut Captures::default())
                                 && it.sites.matches_declared(program, Member::Method(method))
                         });
-                        self.calls.push(ReflectiveCall { site, called: called.def, call, explanation });
+                        self.calls.push(ReflectiveCall {
+                            site,
+                            called: called.def,
+                            call,
+                            explanation,
+                            settled: OnceLock::new(),
+                        });
                     }
                 }
                 _ => {}
@@ -247,7 +322,14 @@ impl<'a> Reflection<'a> {
         };
         let entering: Vec<_> = self.explanations.par_iter().enumerate().map(entering).collect();
         let effects = |(index, call): (usize, &ReflectiveCall)| {
-            let mut effects = walk().effects(call.site, call.call);
+            let mut effects = call.settled.get().cloned().unwrap_or_else(|| {
+                let mut walk = walk();
+                let effects = walk.effects(call.site, call.call);
+                if !walk.has_left_method() {
+                    call.settled.get_or_init(|| effects.clone());
+                }
+                effects
+            });
             if let Some(classes) = call.explanation.and_then(|index| entering[index].as_ref()) {
                 effects
                     .iter_mut()
@@ -271,27 +353,46 @@ impl<'a> Reflection<'a> {
         distinct
     }
 
-    fn apply(&mut self, tracer: &mut Tracer, bodies: &Bodies, key: &(Effect, Option<usize>), call: usize) {
-        let extent = self.extent(tracer);
-        if self.applied.get(key) == Some(&extent) {
-            return;
-        }
-        self.applied.insert(key.clone(), extent);
-        let (program, ReflectiveCall { site, called, .. }) = (tracer.program, &self.calls[call]);
-        let line = bodies.get(site.method).map_or(NO_LINE, |body| body[body[site.value].pos].line);
+    fn apply(
+        &mut self,
+        tracer: &mut Tracer,
+        bodies: &Bodies,
+        key: &(Effect, Option<usize>),
+        call: usize,
+        extent: Extent,
+    ) {
+        let (program, extent) = (tracer.program, extent.seen_by(&key.0));
         let explanation = key.1.map(|index| self.explanations[index].0);
-        let mut text = format!("{} in {}", program.text(program[*called].name), program.method_name(site.method));
-        text.extend((line != NO_LINE).then(|| format!(", line {line}")));
-        text.extend(explanation.map(|it| format!(", as {} explains", it.sites.origin)));
-        let reason = tracer.intern_cause(Cause {
-            text,
-            site: Some(site.method),
-            unexplained: !key.0.is_resolved() && key.1.is_none(),
-        });
-        let (index, spelled, reaches) =
-            (self.index, self.spelled.as_ref(), explanation.and_then(|it| it.reaches.as_deref()));
-        let mut applier =
-            Applier { tracer, index, knowledge: &mut self.knowledge, obtained: Vec::new(), spelled, reaches, reason };
+        if !self.applied.contains_key(key) {
+            let ReflectiveCall { site, called, .. } = &self.calls[call];
+            let line = bodies.get(site.method).map_or(NO_LINE, |body| body[body[site.value].pos].line);
+            let (called, method) = (&program[*called], &program[site.method]);
+            let name = if called.name == program.known.init {
+                format!("new {}", program.type_name(called.owner))
+            } else {
+                program.text(called.name)
+            };
+            let mut text = format!("{name} in {}.{}", program.type_name(method.owner), program.text(method.name));
+            text.extend((line != NO_LINE).then(|| format!(", line {line}")));
+            text.extend(explanation.map(|it| format!(", as {} explains", it.sites.origin)));
+            let unexplained = !key.0.is_resolved() && key.1.is_none();
+            let reason = tracer.intern_cause(Cause { text, site: Some(site.method), unexplained });
+            self.applied.insert(key.clone(), Applied { reason, extent, visited: Visited::default() });
+        }
+        let Some(applied) = self.applied.get_mut(key) else { return };
+        if std::mem::replace(&mut applied.extent, extent) != extent {
+            applied.visited = Visited::default();
+        }
+        let mut applier = Applier {
+            tracer,
+            index: self.index,
+            knowledge: &mut self.knowledge,
+            visited: &mut applied.visited,
+            obtained: Vec::new(),
+            spelled: self.spelled.as_ref(),
+            reaches: explanation.and_then(|it| it.reaches.as_deref()),
+            reason: applied.reason,
+        };
         applier.apply(&key.0);
         applier.obtained.into_iter().for_each(|name| self.knowledge.names.insert(program.names.string(name)));
     }

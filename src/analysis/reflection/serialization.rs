@@ -38,13 +38,14 @@ impl Applier<'_, '_, '_> {
     pub(super) fn deserialize(&mut self, casts: &[TypeId]) {
         let (program, serializable) = (self.tracer.program, self.tracer.program.known.serializable);
         let expected = casts.iter().filter(|&&ty| program.app_class(ty).is_some()).flat_map(|&ty| program.subtypes(ty));
-        let known = program.subtypes(serializable).into_iter().filter(|&class| self.tracer.live.is_declared(class));
+        let known = self.knowledge.serializable.iter().copied();
         let spelled = self.spelled.into_iter().flat_map(|spelled| spelled.classes.iter().copied());
         let exact =
             known.chain(expected).chain(spelled).filter(|&class| program.is_subtype(class, serializable)).collect();
+        self.expand(&self.serializable()).into_iter().for_each(|class| self.keep_serial_form(class));
         for class in self.expand(&Classes { exact, ..Classes::default() }) {
             let is_made = self.tracer.live.is(class, State::Instantiated);
-            if !program[class].access.is_abstract() && (is_made || !self.is_code(class)) {
+            if !program[class].access.is_abstract() && !self.is_code(class) {
                 self.keep_serial_form(class);
                 if !is_made {
                     self.pin(class, Pin::LIVE | Pin::INSTANTIATED);

@@ -33,7 +33,7 @@ pub struct KeepRules<'r> {
     fired: FxHashSet<(usize, Captures)>,
     /// Members that a class inherits, which are kept if that class is live.
     inherited: Vec<(TypeId, Member, &'r KeepRule)>,
-    /// All that the rules have matched, for `-printseeds`.
+    /// All that the rules keep, for `-printseeds`.
     pub seeds: Vec<Node>,
 }
 
@@ -131,7 +131,7 @@ impl<'r> KeepRules<'r> {
             self.pins(modifiers, Pin::INSTANTIATED | Pin::INITIALIZED | Pin::UNCONSTRUCTED, outside),
             reason,
         );
-        self.seeds.push(class.into());
+        self.seeds.extend((!modifiers.contains(KeepModifiers::ALLOW_SHRINKING)).then_some(Node::Class(class)));
     }
 
     fn keep_member(&mut self, tracer: &mut Tracer, rule: &KeepRule, member: Member, reason: Reason) {
@@ -145,7 +145,7 @@ impl<'r> KeepRules<'r> {
             }
         };
         tracer.pin(member, self.pins(rule.modifiers, Pin::empty(), outside | Pin::SHAPE), reason);
-        self.seeds.push(member.into());
+        self.seeds.extend((!rule.modifiers.contains(KeepModifiers::ALLOW_SHRINKING)).then_some(Node::from(member)));
         if rule.modifiers.contains(KeepModifiers::INCLUDE_DESCRIPTOR_CLASSES) {
             // They are live whenever the member is.
             for class in types.into_iter().filter_map(|ty| program.app_class(program.names.base_type(ty))) {

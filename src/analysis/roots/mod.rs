@@ -36,7 +36,7 @@ pub fn find(
 ) -> Result<Roots> {
     let mut tracer = Tracer::new(program, Pins::uniform(program, Pin::empty()));
     tracer.dispatch.platform_is_newer = outside.compiled_for_newer_platform;
-    let index = ClassIndex::new(program);
+    let (index, written) = (ClassIndex::new(program), ClassIndex::as_written(program));
     let embedded = if complete_rules { Rules::default() } else { embedded::rules()? };
     // With no word from the user, whatever a rule keeps may be inspected in any way.
     let attributes = kept_attributes(rules) | if complete_rules { Pin::empty() } else { entry_points::DESCRIBED };
@@ -53,7 +53,8 @@ pub fn find(
         keep_everything(&mut tracer, attributes);
     }
     let explanations = rules.explanations.iter().chain(&embedded.explanations).collect();
-    let mut reflection = Reflection::new(&index, explanations, (!complete_rules).then(|| outside.words.clone()));
+    let mut reflection =
+        Reflection::new(&written, &index, explanations, (!complete_rules).then(|| outside.words.clone()));
     let mut drivers_are_known = complete_rules;
     loop {
         tracer.run(bodies)?;

@@ -10,6 +10,10 @@ use crate::program::{Access, Program, StringId, TypeId};
 /// Shorter names are found in any library, so they count only in classes that it is known to handle.
 const SHORTEST_TELLING: usize = 3;
 
+pub fn has_native_methods(program: &Program) -> bool {
+    program.app_methods().any(|method| program[method].access.contains(Access::NATIVE))
+}
+
 /// The classes that native code names, is declared in or is handed, with their relatives.
 fn handled_classes(program: &Program, outside: &Outside) -> FxHashSet<TypeId> {
     let mut direct: FxHashSet<_> = outside.classes.iter().filter(|it| it.1 >= Mention::Data).map(|it| it.0).collect();
@@ -24,8 +28,7 @@ fn handled_classes(program: &Program, outside: &Outside) -> FxHashSet<TypeId> {
 /// The pins take effect in the classes that turn out to be live.
 pub fn keep_spelled_members(tracer: &mut Tracer, outside: &Outside) {
     let program = tracer.program;
-    let has_native_methods = program.app_methods().any(|method| program[method].access.contains(Access::NATIVE));
-    if outside.native_library.is_none() && !has_native_methods {
+    if outside.native_library.is_none() && !has_native_methods(program) {
         return;
     }
     let handled = handled_classes(program, outside);

@@ -50,6 +50,8 @@ pub struct Outside {
     pub packages: Vec<String>,
     /// The app's code is in several APKs, and this is one of them.
     pub is_partial: bool,
+    /// It is installed with splits that hold its native libraries or resources.
+    pub needs_splits: bool,
     pub compiled_for_newer_platform: bool,
 }
 
@@ -93,9 +95,9 @@ impl Outside {
             outside.read_payloads(package, program, &finder, &parsed.collect())?;
         }
         let mut seen = FxHashSet::default();
-        outside
-            .classes
-            .retain(|&(class, mention, _)| program.app_class(class).is_some() && seen.insert((class, mention)));
+        outside.classes.retain(|&(class, mention, _)| {
+            program.class(class).is_some_and(|it| it.origin.is_written()) && seen.insert((class, mention))
+        });
         Ok(outside)
     }
 
@@ -107,6 +109,11 @@ impl Outside {
         let is_here = |split: &String| package.modules().iter().any(|module| module.name == *split);
         self.is_partial |=
             package.modules().len() == 1 && manifest.split.is_some() || !manifest.code_splits.iter().all(is_here);
+        let is_required = |it: &crate::package::Element| {
+            it.attribute("isSplitRequired").is_some_and(|it| it.value == Value::Number(1))
+                || it.attribute_text("requiredSplitTypes").is_some_and(|types| types.contains("abi"))
+        };
+        self.needs_splits |= elements.iter().any(is_required);
         let level = elements.first().and_then(|root| root.attribute("compileSdkVersion")).map(|it| &it.value);
         self.compiled_for_newer_platform |= matches!(level, Some(&Value::Number(level)) if level > platform_level);
     }
@@ -153,8 +160,7 @@ impl Outside {
         parsed: &FxHashSet<&str>,
     ) -> Result<()> {
         // Native libraries that are not in the package still need a native method to get started.
-        let has_native =
-            program.app_methods().any(|method| program[method].access.contains(crate::program::Access::NATIVE));
+        let has_native = super::native::has_native_methods(program);
         let has_library = package.entry_names().any(|name| name.ends_with(".so"));
         let members = (has_native || has_library).then(|| MemberFinder::new(program)).transpose()?;
         let found = package.scan(|Payload { name, kind, bytes }| {

@@ -112,7 +112,7 @@ impl Walk<'_> {
         if let Some(call) = self.caller(at) {
             return Some(vec![argument(self, call)?]);
         }
-        if !self.index.is_global || self.tracer.pins.method(at.method).contains(Pin::CALLED) {
+        if self.global().is_none() || self.tracer.pins.method(at.method).contains(Pin::CALLED) {
             return None;
         }
         if !self.widened.contains(&at.method) {
@@ -124,7 +124,7 @@ impl Walk<'_> {
     }
 
     fn stored(&mut self, field: FieldId) -> Option<Vec<At>> {
-        let writes = self.index.writes.get(field.index())?;
+        let writes = self.global()?.writes.get(field.index())?;
         let access = self.program[field].access;
         // The runtime does not let reflection write a constant.
         let is_constant = access.is_static() && access.is_final();

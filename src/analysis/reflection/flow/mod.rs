@@ -8,6 +8,7 @@ mod backward;
 mod containers;
 mod forward;
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use indexmap::IndexSet;
@@ -120,6 +121,8 @@ pub struct Walk<'a> {
     /// What is left for the question at hand.
     steps: usize,
     nesting: u32,
+    /// Whether an answer has depended on the rest of the program.
+    is_global: Cell<bool>,
     /// The methods whose every caller was asked for an argument.
     pub widened: Vec<MethodId>,
 }
@@ -135,8 +138,18 @@ pub struct LibraryCall<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(tracer: &'a Tracer<'a>, bodies: &'a Bodies, index: &'a Index) -> Self {
-        let (frames, widened) = Default::default();
-        Self { program: tracer.program, tracer, bodies, index, frames, steps: 0, nesting: 0, widened }
+        let (frames, is_global, widened) = Default::default();
+        Self { program: tracer.program, tracer, bodies, index, frames, steps: 0, nesting: 0, is_global, widened }
+    }
+
+    pub fn has_left_method(&self) -> bool {
+        self.is_global.get()
+    }
+
+    /// The uses of methods and fields, if the walk may leave its method.
+    fn global(&self) -> Option<&'a Index> {
+        self.is_global.set(self.index.is_global);
+        Some(self.index).filter(|index| index.is_global)
     }
 
     /// Asks a question that may take `steps` steps.
@@ -225,7 +238,7 @@ impl<'a> Walk<'a> {
         let Op::Invoke(kind, called) = self.inst(call).op else { return None };
         let is_virtual = matches!(kind, Call::Virtual | Call::Interface) && program[called.def].access.is_virtual();
         let targets = match kind {
-            _ if !self.index.is_global || self.library_call(call).is_some() => return None,
+            _ if self.library_call(call).is_some() || self.global().is_none() => return None,
             _ if is_virtual && tracer.pins.method(called.def).contains(Pin::OVERRIDDEN) => return None,
             _ if is_virtual => tracer.dispatch.targets(called.def),
             Call::Super => &[program.super_target(program[call.method].owner, called)?],

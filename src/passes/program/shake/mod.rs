@@ -102,9 +102,29 @@ fn remove_dead(app: &mut App, live: &Liveness) -> usize {
             }
         }
     }
+    removed += leave_to_platform(&mut app.program, live);
     app.program.retain_classes(|class| live.is_declared(class.ty));
     app.program.reindex();
     removed
+}
+
+/// Drops the app's unused copies of platform classes. Other platform classes may still extend them.
+fn leave_to_platform(program: &mut Program, live: &Liveness) -> usize {
+    let mut classes = std::mem::take(&mut program.app_classes);
+    let is_unused = |&mut ty: &mut TypeId| program[ty].origin == Origin::Shadowed && !live.is_declared(ty);
+    let unused: Vec<_> = classes.extract_if(.., is_unused).collect();
+    program.app_classes = classes;
+    for &ty in &unused {
+        program[ty].origin = Origin::Library;
+        for member in Node::members(program, ty).collect::<Vec<_>>() {
+            match member {
+                Node::Field(field) => program[field].origin = Origin::Library,
+                Node::Method(method) => (program[method].origin, program[method].code) = (Origin::Library, None),
+                Node::Class(_) => {}
+            }
+        }
+    }
+    unused.len()
 }
 
 /// An interface that goes leaves those that it extends in its place.
