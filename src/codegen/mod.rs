@@ -10,6 +10,7 @@ pub mod devices;
 mod emit;
 mod layout;
 pub mod lines;
+mod locks;
 mod machine;
 pub mod mapped_lines;
 mod peephole;

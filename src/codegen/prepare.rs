@@ -4,6 +4,7 @@ use smallvec::smallvec;
 
 use super::Refusal;
 use super::devices::Devices;
+use super::locks::remove_reentry;
 use super::select::const_units;
 use crate::ir::types::{RefType, Types};
 use crate::ir::{BinaryOp, BlockId, Body, Call, Cond, Data, Element, Inst, Kind, Num, Op, PosId, UnaryOp, Value};
@@ -11,6 +12,9 @@ use crate::program::{Access, Origin, Program, TypeId};
 
 /// Leaves the body tidy, and returns its types.
 pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<Types, Refusal> {
+    if remove_reentry(body) {
+        body.tidy();
+    }
     let mut changed = false;
     let mut types = Types::new(program, body);
     if repair_types(program, body, &types)? {

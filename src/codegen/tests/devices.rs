@@ -294,6 +294,17 @@ fn a_type_test_that_cannot_hold_is_folded_at_every_level() {
 }
 
 #[test]
+fn an_object_is_locked_only_once_at_a_time() {
+    let locks = |inner: &str| {
+        let enter = format!("monitor-enter v0\n monitor-enter {inner}");
+        let source =
+            format!("fn f(v0: Object, v1: Object) {{\n{enter}\n monitor-exit {inner}\n monitor-exit v0\n return\n}}");
+        lowered(&source, 30).insns.iter().filter(|insn| [MONITOR_ENTER, MONITOR_EXIT].contains(&insn.opcode)).count()
+    };
+    assert_eq!((locks("v0"), locks("v1")), (2, 4));
+}
+
+#[test]
 fn some_code_is_not_inlined_for_old_devices() {
     let cases = [
         (22, "Main", "v1 = get-static android.os.Build$VERSION.SDK_INT: int"),
