@@ -205,7 +205,9 @@ class Expressions:
         inner = Scope(
             scope.owner, min(scope.stage, Stage.CONSTRUCTOR), None, [*captured, Local(parameter, "int", False)]
         )
-        body = Expressions(self.model, inner).value("int", self.dice.choice([0, 1, 1, 2]))
+        inner.enclosing_lambdas = scope.enclosing_lambdas + 1
+        depth = self.dice.choice([0, 1, 1, 2]) if inner.enclosing_lambdas < 4 else -1
+        body = Expressions(self.model, inner).value("int", depth)
         return f"(({FN}) {parameter} -> {body})"
 
     def operations(self, type_: str, depth: int) -> list[Option]:

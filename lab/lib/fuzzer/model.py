@@ -153,6 +153,7 @@ class Scope:
     # How often the current statement may run, and roughly how many statements the method has run so far.
     repeats: int = 1
     cost: int = 1
+    enclosing_lambdas: int = 0
 
     def sees(self, member: Member) -> bool:
         if member.access == "private":

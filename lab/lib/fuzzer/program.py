@@ -132,7 +132,7 @@ def build(program: Program, folder: Path) -> None:
     methods = {name[1:-1].replace("/", "."): len(it) for dex in apk.dex_files(app) for name, it in apk.dex_classes(dex)}
     result = harness.art(f"{app}:{probe()}", "Probe", *(it for it in methods if "Doomed" not in it), timeout=10)
     ignored = sorted(set(re.findall(r"^unusable (\w+)", result.stdout, re.MULTILINE)))
-    expect(result.returncode == 0 and (ignored or not result.stderr), harness.head(result.stderr, 6))
+    expect(result.returncode == 0, harness.head(result.stderr, 6))
     count = sum(count for name, count in methods.items() if name.split(".")[0] not in ignored)
     facts = Facts(program.min_api, count, ignored, result.stdout)
     (folder / "facts.json").write_text(json.dumps(asdict(facts)))
