@@ -79,6 +79,10 @@ impl Tracer<'_> {
     pub(super) fn call_from_outside(&mut self, id: MethodId, reason: Reason) {
         let (program, method) = (self.program, &self.program[id]);
         if method.access.is_virtual() {
+            // `Method.invoke` initialises the declaring interface, which no instance need have done.
+            if program[method.owner].access.is_interface() && program.class_initializer(method.owner).is_some() {
+                self.mark(method.owner, State::Runs, reason);
+            }
             let pin = self.pins.method(id) & (Pin::NAME | Pin::SHAPE) | Pin::CALLED;
             if self.dispatch.outside.insert(id, pin) != Some(pin) {
                 self.select_in_all(program.method_ref(id), reason);
