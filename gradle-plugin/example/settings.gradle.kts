@@ -1,0 +1,14 @@
+pluginManagement {
+    includeBuild("..")
+    repositories {
+        google()
+        mavenCentral()
+    }
+}
+
+dependencyResolutionManagement.repositories {
+    google()
+    mavenCentral()
+}
+
+rootProject.name = "bounce"
