@@ -1,5 +1,5 @@
 /**
- * Probe CLASS...: runs Main, then prints `unusable CLASS` for each class that failed to verify or to initialise.
+ * Probe CLASS...: runs Main, then prints `unusable CLASS` for each class that failed to initialise.
  * Once an initialiser has failed, whether ART notices depends on what its interpreter has cached.
  */
 public class Probe {

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import apk
@@ -56,7 +56,7 @@ class Facts:
 
     min_api: int
     methods: int
-    # Units that D8 miscompiled or that have a failed initialiser. Their methods are not counted.
+    # Units with a failed initialiser. Their methods are not counted.
     ignored: list[str]
     output: str
 
@@ -129,6 +129,11 @@ def build(program: Program, folder: Path) -> None:
     """Compiles and runs a program, and writes its facts.json. Raises Failure if it is no good as a test."""
     COMPILER.compile(program.files(), folder, program.d8_mode, program.min_api)
     app = folder / "classes.zip"
+    # D8 miscompiles about one unit in a hundred.
+    findings = harness.execute(harness.tool("art-verify"), "--no-library", app).stdout
+    if rejected := re.findall(r"^hard (u\d+)", findings, re.MULTILINE):
+        expect(len(program.units) > 1, harness.head(findings, 1))
+        return build(replace(program, units=[it for it in program.units if it.name not in rejected]), folder)
     methods = {name[1:-1].replace("/", "."): len(it) for dex in apk.dex_files(app) for name, it in apk.dex_classes(dex)}
     result = harness.art(f"{app}:{probe()}", "Probe", *(it for it in methods if "Doomed" not in it), timeout=10)
     ignored = sorted(set(re.findall(r"^unusable (\w+)", result.stdout, re.MULTILINE)))

@@ -148,7 +148,8 @@ def look_alikes(dice: Dice, name: str) -> Unit:
         "T.log(((S1) s).size);",
         "Object[] typed = new S0[1]; typed[0] = s;",
         "T.log(S1.class.isInstance(s));",
-        *["try { throw (RuntimeException) s; } catch (S0 e) { T.log(7); }"] * bool(parent),
+        *["try { throw (RuntimeException) s; } catch (S0 e) { T.log(7); } catch (RuntimeException e) { }"]
+        * bool(parent),
     ]
     body = f"Shape[] all = {{{made}}};\nShape s = all[i % {count}];\nT.log(s.area());\n"
     return assemble(name, body + "\n".join(dice.sample(uses, dice.randint(0, 2))), classes)

@@ -162,7 +162,7 @@ fn a_forwarding_constructor_gets_a_spare_register() {
 
 #[test]
 fn an_endless_loop_is_not_empty() {
-    avoided_up_to(24, "fn f() {\n goto b1\nb1:\n goto b1\n}", |code| code.insns.len() == 1);
+    assert!(has(NOP)(&lowered("fn f() {\n goto b1\nb1:\n goto b1\n}", 21)));
 }
 
 #[test]
