@@ -1,8 +1,13 @@
 //! The passes, in order.
 
+use crate::analysis::facts::Facts;
+use crate::ir::Body;
 use crate::passes::App;
 use crate::passes::driver::{Driver, MethodPass};
-use crate::passes::program::{rebind, rename, shake, widen};
+use crate::passes::method::{
+    assume, branches, constants, copies, dead_code, load_store, redundancy, simplify, sink_allocations, strings,
+};
+use crate::passes::program::{fields, inline, member_values, optimise, rebind, rename, shake, signatures, widen};
 use crate::{Error, Options, PassSummary, Result};
 
 struct ProgramPass {
@@ -12,22 +17,55 @@ struct ProgramPass {
     run: fn(&mut App) -> Result<usize>,
 }
 
-/// These run on each body in turn, until none finds more to do.
-const METHOD_PASSES: &[MethodPass] = &[];
+const fn method(name: &'static str, run: fn(&mut Body, Facts) -> usize, about: &'static str) -> MethodPass {
+    MethodPass { name, about, run }
+}
 
-/// A pass may stand here more than once.
-const PIPELINE: &[ProgramPass] = &[
-    SHAKE,
-    ProgramPass { name: "widen", about: "makes classes and members public, so that code can move", run: widen::run },
-    ProgramPass { name: "rebind", about: "names each member through the class that declares it", run: rebind::run },
-    ProgramPass { name: "rename", about: "shortens names and gathers classes in one package", run: rename::run },
+const fn program(name: &'static str, run: fn(&mut App) -> Result<usize>, about: &'static str) -> ProgramPass {
+    ProgramPass { name, about, run }
+}
+
+/// These run on each body in turn, until none finds more to do.
+const METHOD_PASSES: &[MethodPass] = &[
+    method("assume", assume::run, "applies -assumenosideeffects and -assumevalues"),
+    method("constants", constants::run, "propagates constants, ranges, nullness and types within a method"),
+    method("simplify", simplify::run, "applies algebraic identities"),
+    method("strings", strings::run, "shortens StringBuilder chains"),
+    method("copies", copies::run, "turns short array copies into loads and stores"),
+    method("sink-allocations", sink_allocations::run, "builds an object only on the paths where it escapes"),
+    method("load-store", load_store::run, "forwards stores to loads and removes overwritten stores"),
+    method("redundancy", redundancy::run, "removes repeated computations, tests and null checks"),
+    method("branches", branches::run, "sends edges past the tests that they settle"),
+    method("dead-code", dead_code::run, "removes unused results, objects and handlers"),
 ];
 
-const SHAKE: ProgramPass = ProgramPass {
-    name: "shake",
-    about: "removes unused classes, members, interfaces and annotations",
-    run: shake::run,
-};
+const SHAKE: ProgramPass = program("shake", shake::run, "removes unused classes, members, interfaces and annotations");
+const WIDEN: ProgramPass = program("widen", widen::run, "makes classes and members public, so that code can move");
+const METHODS: ProgramPass = program("methods", optimise::run, "runs the method passes on every body");
+const VALUES: ProgramPass =
+    program("member-values", member_values::run, "propagates values through fields, arguments and results");
+const FIELDS: ProgramPass =
+    program("fields", fields::run, "removes unread fields, and makes static values of constants");
+const SIGNATURES: ProgramPass =
+    program("signatures", signatures::run, "removes unused parameters, results and receivers");
+const INLINE: ProgramPass = program("inline", inline::run, "inlines calls where that saves bytes");
+const TRIALS: ProgramPass =
+    program("inline-to-sink", inline::trial::run, "inlines calls where that saves an allocation");
+const CONSTRUCTORS: ProgramPass =
+    program("inline-constructors", inline::run_with_constructors, "inlines constructors that store no final field");
+const REBIND: ProgramPass = program("rebind", rebind::run, "names each member through the class that declares it");
+const RENAME: ProgramPass = program("rename", rename::run, "shortens names and gathers classes in one package");
+
+#[rustfmt::skip]
+const PIPELINE: &[ProgramPass] = &[
+    SHAKE, WIDEN, METHODS, VALUES, FIELDS, SHAKE,
+    SIGNATURES, INLINE, TRIALS, SHAKE,
+    VALUES, FIELDS, SHAKE, SIGNATURES, CONSTRUCTORS, SHAKE,
+    REBIND, RENAME,
+];
+
+/// What `-dontoptimize` leaves on.
+const NOT_OPTIMISING: [&str; 4] = ["shake", "widen", "rebind", "rename"];
 
 /// The name of each pass, and what it does.
 pub fn passes() -> Vec<(&'static str, &'static str)> {
@@ -55,7 +93,7 @@ pub fn driver(options: &Options) -> Result<Driver> {
 pub fn run(app: &mut App, on_start: &mut dyn FnMut(&'static str)) -> Result<()> {
     for pass in PIPELINE {
         on_start(pass.name);
-        if app.driver.is_enabled(pass.name) {
+        if app.driver.is_enabled(pass.name) && (!app.rules.dont_optimize || NOT_OPTIMISING.contains(&pass.name)) {
             let rewrites = (pass.run)(app)?;
             app.driver.count(pass.name, rewrites);
         }

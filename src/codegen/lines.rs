@@ -6,18 +6,6 @@ use crate::dex::{Code, LineTable};
 use crate::ir::Position;
 use crate::program::{MethodId, Program};
 
-/// Whether the method's lines are offsets that an earlier mapping gives a meaning to. Other code that has no line
-/// table, such as a compiler's own helper methods, names a real source file.
-pub fn are_mapped_offsets(program: &Program, method: MethodId, lines: Lines) -> bool {
-    let file =
-        program.class(program[method].owner).and_then(|class| class.source_file).map(|file| program.names.string(file));
-    match lines {
-        Lines::Table => false,
-        Lines::SharedPcs => !file.is_some_and(|file| file.contains(&b'.')),
-        Lines::Absent => file.is_some_and(|file| file == b"SourceFile" || file.starts_with(b"r8-map-id")),
-    }
-}
-
 impl Lowered {
     /// The input's bytecode, unchanged.
     pub fn copy(method: MethodId, mut code: Code) -> Self {
@@ -39,7 +27,7 @@ impl Lowered {
 /// Every instruction reports the line that it did in the input. Code from another file reports the line of its call.
 pub fn input_lines(program: &Program, method: MethodId, lowered: &Lowered, offsets: &[u32]) -> LineTable {
     let file = |method: MethodId| program.class(program[method].owner).map(|class| class.source_file);
-    let is_absent = lowered.code.lines == Lines::Absent && !are_mapped_offsets(program, method, Lines::Absent);
+    let is_absent = lowered.code.lines == Lines::Absent && !program.has_mapped_offsets(method, Lines::Absent);
     let line = |mut position: Position| {
         while let Some(caller) =
             position.caller.filter(|_| file(position.method) != file(method) || position.line == NO_LINE)

@@ -70,6 +70,10 @@ pub struct Body {
     pub lines: Lines,
     /// Whether a pass has changed it, so that the input's bytecode no longer stands for it.
     pub edited: bool,
+    /// Whether the method passes have yet to see it as it is.
+    pub is_dirty: bool,
+    /// No pass may change it.
+    pub is_frozen: bool,
 }
 
 index_by!(Body, Value, insts, Inst);
@@ -122,6 +126,8 @@ impl Body {
             data: Vec::new(),
             lines: Lines::Table,
             edited: false,
+            is_dirty: true,
+            is_frozen: false,
         }
     }
 
@@ -267,6 +273,45 @@ impl Body {
         self.replace(old, constant);
     }
 
+    /// Lets `new` stand for the result of the block's `at`th instruction, which stays, under the name returned.
+    pub fn replace_result(&mut self, block: BlockId, at: usize, new: Value) -> Value {
+        let old = self[block].insts[at];
+        let kept = self.add(self[old].clone());
+        self[block].insts[at] = kept;
+        self[block].guard.iter_mut().filter(|guard| guard.inst == old).for_each(|guard| guard.inst = kept);
+        self.replace(old, new);
+        kept
+    }
+
+    /// Ends the block with `throw null` in the place of its `at`th instruction, under the same handlers.
+    pub fn throw_null(&mut self, block: BlockId, at: usize) {
+        let (value, null) = (self[block].insts[at], self.constant(Kind::Ref, 0));
+        self.rewrite(value, Op::Throw, &[null]);
+        self[value].kind = Kind::Void;
+        self[block].insts.truncate(at + 1);
+        self[block].succs.clear();
+    }
+
+    /// Where the instruction stands in its block.
+    pub fn index_in(&self, block: BlockId, value: Value) -> usize {
+        self[block].insts.iter().rposition(|&each| each == value).expect("the instruction is in the block")
+    }
+
+    /// Whether some edge leads back to the block.
+    pub fn is_loop_header(&self, block: BlockId) -> bool {
+        self[block].preds.last().is_some_and(|&pred| pred >= block)
+    }
+
+    /// For each block, whether it lies between the header and the end of some loop.
+    pub fn loop_blocks(&self) -> Vec<bool> {
+        let mut end = None;
+        let in_loop = |block: BlockId| {
+            end = end.max(self[block].preds.last().copied());
+            end >= Some(block)
+        };
+        self.block_ids().map(in_loop).collect()
+    }
+
     /// Removes an instruction whose result is unused.
     pub fn remove(&mut self, value: Value) {
         self.rewrite(value, Op::Removed, &[]);
@@ -346,8 +391,7 @@ impl Body {
     /// that now holds the instruction that was guarded.
     pub fn insert_guarded(&mut self, block: BlockId, inst: Inst) -> (Value, BlockId) {
         let guard = self[block].guard.clone().expect("the block has a guard");
-        let at = self[block].insts.iter().rposition(|&value| value == guard.inst).expect("it stands in its block");
-        let tail = self.split_block(block, at);
+        let tail = self.split_block(block, self.index_in(block, guard.inst));
         let value = self.push(block, inst);
         self.push_goto(block, tail);
         for (n, catch) in guard.catches.iter().enumerate() {
@@ -357,6 +401,15 @@ impl Body {
         }
         self[block].guard = Some(Box::new(Guard { inst: value, ..*guard }));
         (value, tail)
+    }
+
+    /// Puts an instruction before the block's `at`th, under the handlers of that.
+    pub fn insert_before(&mut self, block: BlockId, at: usize, inst: Inst) -> Value {
+        if self[block].guards(self[block].insts[at]) {
+            self.insert_guarded(block, inst).0
+        } else {
+            self.insert(block, at, inst)
+        }
     }
 
     /// Removes each instruction that neither `is_needed` nor feeds one that is, and says how many went.

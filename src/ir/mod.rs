@@ -19,7 +19,9 @@ mod inst;
 mod lift;
 pub mod text;
 mod tidy;
+mod trace;
 pub mod types;
+mod users;
 mod verify;
 
 pub use bodies::{Bodies, Slot};
@@ -27,4 +29,6 @@ pub use body::{Block, BlockId, Body, Catch, Data, DataId, Guard, PosId, Position
 pub use dominators::Dominators;
 pub use inst::{Args, BinaryOp, Call, Compare, Cond, Element, Inst, Kind, Num, Op, UnaryOp};
 pub use lift::lift;
+pub use trace::{Step, Trace};
+pub use users::Users;
 pub use verify::verify;

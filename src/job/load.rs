@@ -10,8 +10,8 @@ use crate::passes::App;
 use crate::passes::program::shake::Shaking;
 use crate::program::platform::Platform;
 use crate::program::{Input, Origin, Program};
-use crate::rules::Rules;
-use crate::{Options, Result, pipeline};
+use crate::rules::{ClassIndex, Rules, Wanted};
+use crate::{Error, Options, Result, pipeline};
 
 fn inputs(package: &Package, origin: Origin) -> Result<impl Iterator<Item = Input> + use<>> {
     let path = package.path().display().to_string();
@@ -47,7 +47,9 @@ fn add_library(path: &Path, platform: &mut Platform, dex: &mut Vec<Input>) -> Re
 
 pub fn load(package: &Package, options: &Options) -> Result<App> {
     let driver = pipeline::driver(options)?;
-    let rules = Rules::read(&options.rules)?;
+    let mut rules = Rules::read(&options.rules)?;
+    let skips: String = options.skip.iter().map(|pattern| format!("-keep class {pattern} {{ *; }}\n")).collect();
+    let skips = Rules::parse("--skip", &skips).map_err(Error::usage)?.keeps;
     let mut dex: Vec<Input> = inputs(package, Origin::App)?.collect();
     let implied = dex.iter().map(|input| least_api(&input.bytes)).max().unwrap_or(1);
     let min_api = options.min_api.or(package.manifest().map(|manifest| manifest.min_sdk)).unwrap_or(implied);
@@ -69,7 +71,13 @@ pub fn load(package: &Package, options: &Options) -> Result<App> {
         .is_enabled("shake")
         .then(|| Outside::read(package, &program, options.complete_rules, platform.newest_level()));
     let shaking = Shaking::new(outside.transpose()?.unwrap_or_default(), options.complete_rules);
-    Ok(App { renames, has_mapping, input_mapping, shaking, ..App::new(program, rules, driver) })
+    let skipped =
+        skips.iter().flat_map(|rule| ClassIndex::new(&program).classes(&rule.class, Wanted::Classes)).collect();
+    rules.keeps.extend(skips);
+    let mut app = App::new(program, rules, driver);
+    (app.renames, app.has_mapping, app.input_mapping, app.shaking, app.skipped) =
+        (renames, has_mapping, input_mapping, shaking, skipped);
+    Ok(app)
 }
 
 fn load_profile(package: &Package, program: &mut Program) -> Result<()> {

@@ -13,8 +13,10 @@ use crate::{Error, Options, Result, Summary};
 pub fn lower_all(app: &mut App, options: &Options, summary: &mut Summary) -> Result<Vec<Option<Lowered>>> {
     let program = &app.program;
     let work: Vec<(MethodId, Slot)> = program.app_methods().map(|method| (method, app.bodies.take(method))).collect();
-    let lowered: Vec<_> =
-        work.into_par_iter().map(|(method, slot)| (method, lower(program, method, slot, options))).collect();
+    let lowered: Vec<_> = work
+        .into_par_iter()
+        .map(|(method, slot)| (method, lower(program, method, slot, app.has_mapping, options)))
+        .collect();
     let mut codes: Vec<Option<Lowered>> = program.methods.iter().map(|_| None).collect();
     for (method, result) in lowered {
         let Some((code, rejection)) = result? else { continue };
@@ -32,6 +34,7 @@ fn lower(
     program: &Program,
     method: MethodId,
     slot: Slot,
+    has_mapping: bool,
     options: &Options,
 ) -> Result<Option<(Lowered, Option<&'static str>)>> {
     let input = || program.input_code(method).and_then(Result::ok).map(|code| Lowered::copy(method, code));
@@ -42,7 +45,7 @@ fn lower(
         Slot::Copied(code, reason) => return Ok(Some((Lowered::copy(method, *code), Some(reason.0)))),
         Slot::Lifted(body) => body,
     };
-    let (is_edited, keeps_offsets) = (body.edited, codegen::lines::are_mapped_offsets(program, method, body.lines));
+    let (is_edited, keeps_offsets) = (body.edited, !has_mapping && program.has_mapped_offsets(method, body.lines));
     if options.check_everything {
         crate::ir::verify(program, &body)
             .or_else(|fault| if is_edited { Err(fault_in(program, method, &fault)) } else { Ok(()) })?;

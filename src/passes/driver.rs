@@ -6,22 +6,27 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::ir::Body;
+use crate::analysis::facts::Facts;
+use crate::ir::{self, Body};
+use crate::program::Program;
+
+/// How many times the method passes go round one body, at most.
+const MAX_ROUNDS: usize = 5;
 
 pub struct MethodPass {
     pub name: &'static str,
     pub about: &'static str,
     /// Gets a tidy body, and returns how many rewrites it made.
-    pub run: fn(&mut Body) -> usize,
+    pub run: fn(&mut Body, Facts) -> usize,
 }
 
 pub struct Driver {
-    pub method_passes: Vec<&'static MethodPass>,
+    method_passes: Vec<&'static MethodPass>,
     /// Has the enabled passes.
     counts: IndexMap<&'static str, AtomicUsize, FxBuildHasher>,
     /// When bisecting: how many rewrites are still allowed, and the last that was.
     allowance: Option<Mutex<(usize, Option<String>)>>,
-    pub verifies: bool,
+    verifies: bool,
 }
 
 impl Driver {
@@ -34,6 +39,52 @@ impl Driver {
         let counts: IndexMap<_, _, _> = enabled.map(|name| (name, AtomicUsize::new(0))).collect();
         let method_passes = all.iter().filter(|pass| counts.contains_key(pass.name)).collect();
         Self { method_passes, counts, allowance: bisect.map(|limit| Mutex::new((limit, None))), verifies }
+    }
+
+    /// Runs the method passes until each has seen the body as it is, and says whether any changed it.
+    pub fn optimise(&self, body: &mut Body, facts: Facts) -> bool {
+        self.run_method_passes(body, facts, true)
+    }
+
+    /// As `optimise`, for an untidy copy that may be thrown away, so that nothing is counted.
+    pub fn optimise_on_trial(&self, body: &mut Body, facts: Facts) {
+        self.finish_edit("a trial", body, facts.program);
+        self.run_method_passes(body, facts, false);
+    }
+
+    fn run_method_passes(&self, body: &mut Body, facts: Facts, counts: bool) -> bool {
+        let (passes, mut idle, mut changed) = (self.method_passes.len(), 0, false);
+        for pass in self.method_passes.iter().cycle().take(passes * MAX_ROUNDS) {
+            let backup = (counts && self.is_bisecting()).then(|| body.clone());
+            let rewrites = (pass.run)(body, facts);
+            let describe = || format!("{} in {}", pass.name, facts.program.method_name(body.method));
+            if rewrites > 0 && (!counts || self.allows(describe)) {
+                self.count(pass.name, if counts { rewrites } else { 0 });
+                self.finish_edit(pass.name, body, facts.program);
+                (idle, changed) = (0, true);
+                continue;
+            }
+            backup.into_iter().for_each(|backup| *body = backup);
+            idle += 1;
+            if idle == passes {
+                break;
+            }
+        }
+        body.is_dirty = false;
+        changed
+    }
+
+    /// Tidies a body that a pass has changed.
+    pub fn finish_edit(&self, pass: &str, body: &mut Body, program: &Program) {
+        body.tidy();
+        (body.edited, body.is_dirty) = (true, true);
+        if let Some(fault) = self.verifies.then(|| ir::verify(program, body).err()).flatten() {
+            panic!(
+                "{pass} broke {}: {fault}\n{}",
+                program.method_name(body.method),
+                ir::text::print_body(program, body)
+            );
+        }
     }
 
     pub fn is_enabled(&self, pass: &str) -> bool {

@@ -1,12 +1,19 @@
 //! The rewrites. The pipeline says which run, and in what order.
 
 pub mod driver;
+pub mod method;
 pub mod program;
 
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::Result;
+use crate::analysis::facts::{Facts, Knowledge};
 use crate::analysis::pins::{Pin, Pins};
-use crate::ir::Bodies;
+use crate::analysis::values::{self, Values};
+use crate::ir::{Bodies, Body};
 use crate::mapping::Mapping;
-use crate::program::Program;
+use crate::program::{Program, TypeId};
 use crate::rules::{Assumptions, Rules};
 use driver::Driver;
 
@@ -24,12 +31,19 @@ pub struct App {
     /// It leads from the input's names to the source's.
     pub input_mapping: Option<Mapping>,
     pub shaking: program::shake::Shaking,
+    /// The classes that the user wants left as they are.
+    pub skipped: FxHashSet<TypeId>,
+    is_frozen: bool,
+    knowledge: Option<Knowledge>,
+    values: Option<Values>,
 }
 
 impl App {
     /// Everything starts out pinned, and no body is lifted.
     pub fn new(program: Program, rules: Rules, driver: Driver) -> Self {
-        let (pins, assumptions) = (Pins::uniform(&program, Pin::all() - Pin::OPAQUE), rules.assumptions_for(&program));
+        let pins = Pins::uniform(&program, Pin::all() - Pin::OPAQUE);
+        let assumptions =
+            if driver.is_enabled("assume") { rules.assumptions_for(&program) } else { Assumptions::default() };
         Self {
             program,
             bodies: Bodies::default(),
@@ -41,6 +55,57 @@ impl App {
             has_mapping: false,
             input_mapping: None,
             shaking: Default::default(),
+            skipped: FxHashSet::default(),
+            is_frozen: false,
+            knowledge: None,
+            values: None,
         }
+    }
+
+    /// Makes [`App::facts`] available. `with_values` analyses afresh, and adds the values of members.
+    pub fn analyse(&mut self, with_values: bool) -> Result<()> {
+        self.lift_and_freeze()?;
+        if with_values || self.knowledge.is_none() {
+            self.forget();
+            self.knowledge =
+                Some(Knowledge::new(&self.program, &self.bodies, &self.pins, &self.rules, &self.assumptions));
+            self.values = with_values.then(|| values::solve(self.facts(), &self.bodies));
+        }
+        Ok(())
+    }
+
+    /// For a pass that rewrites bodies and needs no facts.
+    pub fn lift_and_freeze(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.is_frozen, true) {
+            self.bodies.lift(&self.program, &self.program.app_methods().collect::<Vec<_>>())?;
+            program::freeze::freeze(self);
+        }
+        Ok(())
+    }
+
+    /// For a pass that has changed signatures, classes or what fields start out with.
+    pub fn forget(&mut self) {
+        (self.knowledge, self.values) = (None, None);
+    }
+
+    pub fn facts(&self) -> Facts<'_> {
+        let Self { program, pins, rules, assumptions, knowledge, values, .. } = self;
+        Facts {
+            program,
+            pins,
+            rules,
+            assumptions,
+            knowledge: knowledge.as_ref().expect("the pass has analysed"),
+            values: values.as_ref(),
+        }
+    }
+
+    /// Rewrites every body that is not frozen, in parallel, and sums what `rewrite` counts.
+    pub fn rewrite_bodies(&mut self, rewrite: impl Fn(&mut Body, Facts, &Driver) -> usize + Sync) -> usize {
+        let mut bodies = std::mem::take(&mut self.bodies);
+        let (facts, driver) = (self.facts(), &self.driver);
+        let count = bodies.par_iter_mut().filter(|body| !body.is_frozen).map(|body| rewrite(body, facts, driver)).sum();
+        self.bodies = bodies;
+        count
     }
 }

@@ -23,6 +23,7 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 
 pub use crate::dex::access::Access;
+use crate::dex::code::Lines;
 pub use crate::dex::symbols::{
     CallSiteId, FieldId, FieldRef, HandleId, Item, MethodId, MethodRef, ProtoId, StringId, TypeId,
 };
@@ -152,6 +153,12 @@ impl Program {
         id
     }
 
+    pub fn remove_method(&mut self, id: MethodId) {
+        let key = (self[id].owner, self[id].name, self[id].proto);
+        self[key.0].methods.retain(|&method| method != id);
+        self.method_index.remove(&key);
+    }
+
     /// Drops the written classes that `keep` refuses. Call [`Program::reindex`] afterwards.
     pub fn retain_classes(&mut self, mut keep: impl FnMut(&Class) -> bool) {
         let classes = &mut self.classes;
@@ -189,6 +196,26 @@ impl Program {
     /// The size of the input's bytecode for a method, in code units.
     pub fn input_code_units(&self, method: MethodId) -> u32 {
         self[method].code.map_or(0, |code| self.sources[code.source as usize].file.code_units(code.offset))
+    }
+
+    /// Whether the method's lines are offsets that an earlier mapping gives a meaning to. Other code that has no line
+    /// table, such as a compiler's own helper methods, names a real source file.
+    pub fn has_mapped_offsets(&self, method: MethodId, lines: Lines) -> bool {
+        let file =
+            self.class(self[method].owner).and_then(|class| class.source_file).map(|file| self.names.string(file));
+        match lines {
+            Lines::Table => false,
+            Lines::SharedPcs => !file.is_some_and(|file| file.contains(&b'.')),
+            Lines::Absent => file.is_some_and(|file| file == b"SourceFile" || file.starts_with(b"r8-map-id")),
+        }
+    }
+
+    /// Whether code of the two classes may end up in one. They must ship together, and before API 21 a device
+    /// starts the app with its first dex file alone.
+    pub fn may_share_code(&self, a: TypeId, b: TypeId) -> bool {
+        let may_need_more_files = self.min_api < 21 && self.method_index.len() > 50_000;
+        self[a].module == self[b].module
+            && (!may_need_more_files || (self[a].source == Some(0)) == (self[b].source == Some(0)))
     }
 
     pub fn proto_of(&self, method: MethodId) -> &Proto {

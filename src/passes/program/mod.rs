@@ -1,6 +1,12 @@
 //! Passes over the whole program.
 
+pub mod fields;
+pub mod freeze;
+pub mod inline;
+pub mod member_values;
+pub mod optimise;
 pub mod rebind;
 pub mod rename;
 pub mod shake;
+pub mod signatures;
 pub mod widen;

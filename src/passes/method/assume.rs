@@ -1,0 +1,125 @@
+//! Applies `-assumenosideeffects`, `-assumevalues` and their kin.
+//!
+//! ```text
+//! v1 = invoke.static Log.d(v0, v0)    =>    return 0
+//! return v1
+//! ```
+//!
+//! Sound because the user says so. A removed call keeps the null check of its receiver and the initialisation of its
+//! class; what only fed it goes as dead code. A call whose result is used stays, unless a rule gives the result or
+//! the method is one of `android.util.Log`'s, whose results mean nothing. Constructors always stay.
+
+use super::owed;
+use crate::analysis::facts::Facts;
+use crate::analysis::targets::Callees;
+use crate::ir::{BlockId, Body, Inst, Kind, Op, Value};
+use crate::program::MethodId;
+use crate::rules::{self, Assumed};
+
+pub fn run(body: &mut Body, facts: Facts) -> usize {
+    let log_level = facts.rules.removed_log_level(facts.program, body.method);
+    if facts.assumptions.methods.is_empty() && facts.assumptions.fields.is_empty() && log_level == 0 {
+        return 0;
+    }
+    let (uses, mut rewrites) = (body.use_counts(), 0);
+    for block in body.block_ids() {
+        for at in (0..body[block].insts.len()).rev() {
+            let value = body[block].insts[at];
+            if let Some(rule) = rule_for(facts, body, value, log_level) {
+                rewrites += usize::from(apply(
+                    facts,
+                    body,
+                    (block, at),
+                    rule,
+                    uses.get(value.index()).is_some_and(|&uses| uses > 0),
+                ));
+            }
+        }
+    }
+    rewrites
+}
+
+fn rule_for(facts: Facts, body: &Body, value: Value, log_level: u8) -> Option<Assumed> {
+    let assumptions = facts.assumptions;
+    match body[value].op {
+        Op::Invoke(_, method) if facts.program.is_constructor(method.def) => None,
+        Op::Invoke(_, method) => {
+            let target = || {
+                if let Callees::One(target) = facts.callees_in(body, value) {
+                    assumptions.methods.get(&target)
+                } else {
+                    None
+                }
+            };
+            let mut rule = assumptions.methods.get(&method.def).or_else(target).copied();
+            if let Some(level) = level_of(facts, body, value, method.def) {
+                let is_removed = level <= log_level
+                    || rule.is_some_and(|rule| rule.no_side_effects && rule.value.is_none() && level > 0);
+                let silent =
+                    Assumed { no_side_effects: true, value: Some(rules::Value::Range(0, 0)), ..Assumed::default() };
+                rule = Some(silent).filter(|_| is_removed && level > 0).or(rule);
+            }
+            rule
+        }
+        Op::Get(field) | Op::GetStatic(field) => assumptions.fields.get(&field.def).copied(),
+        Op::Put(field) | Op::PutStatic(field) => {
+            let is_fixed = |rule: &Assumed| {
+                matches!(rule.value, Some(rules::Value::Null))
+                    || matches!(rule.value, Some(rules::Value::Range(low, high)) if low == high)
+            };
+            let is_ours = facts.program[field.def].origin == crate::program::Origin::App;
+            let rule = assumptions.fields.get(&field.def).filter(|rule| is_ours && is_fixed(rule));
+            rule.map(|_| Assumed { no_side_effects: true, ..Assumed::default() })
+        }
+        _ => None,
+    }
+}
+
+/// The priority of a call to `android.util.Log`.
+fn level_of(facts: Facts, body: &Body, call: Value, method: MethodId) -> Option<u8> {
+    let names = &facts.program.names;
+    if names.descriptor(facts.program[method].owner) != b"Landroid/util/Log;" {
+        return None;
+    }
+    match names.string(facts.program[method].name) {
+        b"isLoggable" => u8::try_from(body.as_const(*body[call].args.get(1)?)?).ok(),
+        name => {
+            (2..).zip([&b"v"[..], b"d", b"i", b"w", b"e", b"wtf"]).find(|level| level.1 == name).map(|level| level.0)
+        }
+    }
+}
+
+fn apply(facts: Facts, body: &mut Body, (block, at): (BlockId, usize), rule: Assumed, mut is_used: bool) -> bool {
+    let mut value = body[block].insts[at];
+    let (kind, pos, mut changed) = (body[value].kind, body[value].pos, false);
+    let result = match rule.value.filter(|_| is_used) {
+        Some(rules::Value::Null) => Some(body.constant(Kind::Ref, 0)),
+        Some(rules::Value::Range(low, high)) if low == high => Some(body.constant(kind, low)),
+        Some(rules::Value::Field(field)) if body[value].op != Op::GetStatic(facts.program.field_ref(field)) => {
+            let field = facts.program.field_ref(field);
+            let is_usable = facts.program.can_access_field(facts.program[body.method].owner, field)
+                && facts.program[field.def].access.is_static();
+            // The read takes the place of a call that goes, and otherwise follows it.
+            if is_usable && rule.no_side_effects && owed::debt(facts, body, value, false) == Some(owed::Debt::Nothing) {
+                body.rewrite(value, Op::GetStatic(field), &[]);
+                return true;
+            }
+            let (home, after) = if body[block].guards(value) { (None, 0) } else { (Some(block), at + 1) };
+            home.filter(|_| is_usable)
+                .map(|home| body.insert(home, after, Inst::new(Op::GetStatic(field), &[], kind, pos)))
+        }
+        _ => None,
+    };
+    if let Some(result) = result {
+        (value, is_used, changed) = (body.replace_result(block, at, result), false, true);
+    }
+    if rule.no_side_effects
+        && !is_used
+        && let Some(debt) =
+            owed::debt(facts, body, value, false).filter(|&debt| debt != owed::Debt::Instead(body[value].op))
+    {
+        owed::pay(facts, body, value, debt);
+        changed = true;
+    }
+    changed
+}

@@ -1,0 +1,14 @@
+//! Passes that rewrite one body against frozen facts.
+
+pub mod assume;
+pub mod branches;
+pub mod constants;
+pub mod copies;
+pub mod dead_code;
+pub mod load_store;
+pub mod narrowing;
+pub mod owed;
+pub mod redundancy;
+pub mod simplify;
+pub mod sink_allocations;
+pub mod strings;

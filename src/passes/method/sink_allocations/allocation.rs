@@ -1,0 +1,154 @@
+//! The objects that can live in registers, and what each use does with one.
+
+use crate::analysis::constructors::{Slot, Source};
+use crate::analysis::effects::own_effects;
+use crate::analysis::facts::Facts;
+use crate::analysis::library::Trait;
+use crate::ir::{Body, Call, Cond, Element, Op, Step, Users, Value};
+use crate::passes::method::narrowing;
+use crate::program::{Access, MethodId, TypeId};
+
+/// The longest array that lives in registers.
+const MAX_LENGTH: i64 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub object: Value,
+    /// The constructor's call, or else `object`.
+    pub built: Value,
+}
+
+/// A part of an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Field(crate::program::FieldId),
+    Element(i64),
+    Boxed,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Read(Part),
+    Write(Part, Value),
+    /// Compared with another reference.
+    Compare,
+    Lock,
+    Escape,
+}
+
+/// The primitive type that the method boxes.
+fn boxed_type(facts: Facts, method: MethodId) -> Option<TypeId> {
+    let (program, proto) = (facts.program, facts.program.proto_of(method));
+    let is_value_of =
+        facts.traits(method).contains(Trait::PURE) && program.names.string(program[method].name) == b"valueOf";
+    (is_value_of && proto.returns != program.known.string).then(|| proto.parameters[0])
+}
+
+/// Whether the call gives back the primitive that `boxing` wrapped.
+pub fn unboxes(facts: Facts, op: Op, boxing: Op) -> bool {
+    let (Op::Invoke(Call::Virtual, method), Op::Invoke(_, boxing)) = (op, boxing) else { return false };
+    let (program, proto) = (facts.program, facts.program.proto_of(method.def));
+    proto.parameters.is_empty()
+        && Some(proto.returns) == boxed_type(facts, boxing.def)
+        && program.names.string(program[method.def].name).ends_with(b"Value")
+}
+
+impl Allocation {
+    pub fn may_start(facts: Facts, op: Op) -> bool {
+        match op {
+            Op::New(class) => facts.program.app_class(class).is_some() || class == facts.program.known.object,
+            Op::Invoke(Call::Static, method) => boxed_type(facts, method.def).is_some(),
+            _ => matches!(op, Op::NewArray(_) | Op::FilledArray(_)),
+        }
+    }
+
+    pub fn at(facts: Facts, body: &Body, users: &Users, object: Value) -> Option<Self> {
+        let (program, inst) = (facts.program, &body[object]);
+        if !Self::may_start(facts, inst.op) || !own_effects(facts, body, object, true).is_removable() {
+            return None;
+        }
+        let built = match inst.op {
+            Op::New(_) => {
+                let constructor = |user: &Value| match body[*user].op {
+                    Op::Invoke(Call::Direct, method)
+                        if program.is_constructor(method.def) && body[*user].args[0] == object =>
+                    {
+                        Some((*user, method.def))
+                    }
+                    _ => None,
+                };
+                let mut calls = users.of(object).iter().filter_map(constructor);
+                let (call, constructor) = calls.next().filter(|_| calls.next().is_none())?;
+                let is_plain = facts.knowledge.constructors.get(constructor)?.is_plain;
+                (is_plain && users.of(object).iter().all(|&user| user >= call || body[user].op == Op::Phi))
+                    .then_some(call)?
+            }
+            Op::NewArray(_) if body.as_const(inst.args[0])? > MAX_LENGTH => return None,
+            Op::FilledArray(_) if inst.args.len() as i64 > MAX_LENGTH => return None,
+            _ => object,
+        };
+        Some(Self { object, built })
+    }
+
+    pub fn usage(self, facts: Facts, body: &Body, user: Value) -> Usage {
+        let (inst, made) = (&body[user], body[self.object].op);
+        if inst.args[1..].contains(&self.object) && !matches!(inst.op, Op::If(_)) {
+            return Usage::Escape;
+        }
+        let is_safe = || !own_effects(facts, body, user, true).flags.contains(crate::analysis::effects::Effect::THROWS);
+        let is_object = matches!(made, Op::New(_));
+        let (usage, element) = match inst.op {
+            Op::Get(field) | Op::Put(field)
+                if is_object
+                    && facts.field_always_links(field)
+                    && !facts.program[field.def].access.contains(Access::VOLATILE) =>
+            {
+                let part = Part::Field(field.def);
+                (
+                    inst.args.get(1).map_or(Usage::Read(part), |&stored| Usage::Write(part, stored)),
+                    Element::of(facts.program, facts.program[field.def].ty),
+                )
+            }
+            Op::ArrayGet(element) | Op::ArrayPut(element) if is_safe() => {
+                let part = Part::Element(body.as_const(inst.args[1]).unwrap_or_default());
+                (inst.args.get(2).map_or(Usage::Read(part), |&stored| Usage::Write(part, stored)), Some(element))
+            }
+            op if unboxes(facts, op, made) => (Usage::Read(Part::Boxed), None),
+            // Boxes may be shared.
+            _ if matches!(made, Op::Invoke(..)) => return Usage::Escape,
+            Op::If(Cond::Eq | Cond::Ne) => return Usage::Compare,
+            Op::MonitorEnter | Op::MonitorExit => return Usage::Lock,
+            _ => return Usage::Escape,
+        };
+        let fits = |value: Value| element.is_none_or(|element| narrowing::fits(facts.program, body, value, element));
+        match usage {
+            Usage::Write(_, stored) if !fits(stored) => Usage::Escape,
+            Usage::Read(part) if matches!(self.initial(facts, body, part), Step::Holds(value) if !fits(value)) => {
+                Usage::Escape
+            }
+            _ => usage,
+        }
+    }
+
+    /// What a part holds once the object is built.
+    pub fn initial(self, facts: Facts, body: &Body, part: Part) -> Step {
+        let inst = &body[self.built];
+        match (part, inst.op) {
+            (Part::Field(field), Op::Invoke(_, constructor)) => {
+                match facts
+                    .knowledge
+                    .constructors
+                    .get(constructor.def)
+                    .and_then(|summary| summary.source(Slot::Field(field)))
+                {
+                    Some(Source::Argument(n)) => Step::Holds(inst.args[n]),
+                    Some(Source::Constant(_, bits)) => Step::HoldsConstant(bits),
+                    _ => Step::HoldsConstant(0),
+                }
+            }
+            (Part::Element(index), Op::FilledArray(_)) => Step::Holds(inst.args[index as usize]),
+            (Part::Boxed, _) => Step::Holds(inst.args[0]),
+            _ => Step::HoldsConstant(0),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Shortens the `StringBuilder` chains that concatenation compiles to.
+//!
+//! ```text
+//! v1 = new StringBuilder
+//! StringBuilder.<init>(v1)                  v1 = new StringBuilder
+//! StringBuilder.append(v1, "a")      =>     StringBuilder.<init>(v1, "a1")
+//! StringBuilder.append(v1, 1)
+//! ```
+//!
+//! Adjacent constants are joined, the first string goes to the constructor, a chain of constants becomes one, and a
+//! chain of two strings becomes `concat`, which makes no builder. Sound because only the calls that directly follow
+//! each other on one path, before anything else gets the builder, are merged. Strings that may be null, and numbers
+//! with a fraction, are left alone.
+
+use crate::analysis::facts::Facts;
+use crate::analysis::non_null::NonNull;
+use crate::analysis::values::Evaluation;
+use crate::dex::mutf8;
+use crate::ir::{BlockId, Body, Call, Inst, Kind, Op, Users, Value};
+use crate::program::{MethodRef, Program};
+
+const BUILDER: &str = "Ljava/lang/StringBuilder;";
+
+pub fn run(body: &mut Body, facts: Facts) -> usize {
+    let is_builder = |inst: &Inst| inst.op == Op::New(facts.program.known.string_builder);
+    let builders: Vec<Value> = body.iter().filter(|(_, inst)| is_builder(inst)).map(|(value, _)| value).collect();
+    if builders.is_empty() {
+        return 0;
+    }
+    let non_null = NonNull::new(facts, body);
+    let chains = Chains {
+        program: facts.program,
+        users: Users::new(body),
+        homes: body.homes(),
+        known: Evaluation::new(facts, body, &non_null),
+        non_null,
+    };
+    builders.into_iter().map(|builder| chains.shorten(body, builder)).sum()
+}
+
+struct Chains<'a> {
+    program: &'a Program,
+    users: Users,
+    homes: Vec<BlockId>,
+    known: Evaluation,
+    non_null: NonNull,
+}
+
+/// A call that adds to the builder.
+struct Link {
+    call: Value,
+    /// What it adds, if that is constant.
+    text: Option<Vec<u8>>,
+    /// It adds a string that is not null.
+    is_string: bool,
+}
+
+impl Chains<'_> {
+    fn method(&self, owner: &str, name: &str, descriptor: &str) -> MethodRef {
+        self.program
+            .method_ref(self.program.find_method(owner, name, descriptor).expect("every platform has the method"))
+    }
+
+    fn name(&self, body: &Body, call: Value, builder: Value) -> &[u8] {
+        match body[call].op {
+            Op::Invoke(_, method) if body[call].args[0] == builder && !body[call].args[1..].contains(&builder) => {
+                self.program.names.string(self.program[method.def].name)
+            }
+            _ => b"",
+        }
+    }
+
+    /// Whether `later` runs exactly once after each run of `earlier`, unless something in between throws.
+    fn follows(&self, body: &Body, earlier: Value, later: Value) -> bool {
+        let next = |&block: &BlockId| {
+            if let [only] = body[block].succs[..] {
+                Some(only).filter(|&only| body[only].preds.len() == 1)
+            } else {
+                None
+            }
+        };
+        std::iter::successors(Some(self.homes[earlier.index()]), next)
+            .take(32)
+            .any(|block| block == self.homes[later.index()])
+    }
+
+    fn link(&self, body: &Body, call: Value) -> Option<Link> {
+        let (Op::Invoke(_, method), args) = (body[call].op, &body[call].args) else { return None };
+        let (known, &[ref parameter]) = (&self.program.known, &self.program.proto_of(method.def).parameters[..]) else {
+            return (args.len() == 1).then(|| Link { call, text: Some(Vec::new()), is_string: false });
+        };
+        let is_append = !self.program.is_constructor(method.def);
+        let text = match (body[args[1]].op, self.program.names.letter(*parameter)) {
+            (Op::String(string), _) => Some(self.program.names.string(string).to_vec()),
+            (Op::Const(bits), b'I' | b'J') if is_append => Some(bits.to_string().into_bytes()),
+            (Op::Const(bits), b'C') => Some(mutf8::encode_units([bits as u16])),
+            (Op::Const(bits), b'Z') => Some((bits != 0).to_string().into_bytes()),
+            _ => None,
+        };
+        let is_string = *parameter == known.string && !self.known.argument(body, &self.non_null, call, 1).may_be_null();
+        Some(Link { call, text, is_string })
+    }
+
+    /// Makes the call add a constant, and returns that.
+    fn set_text(&self, body: &mut Body, call: Value, text: &[u8]) -> Value {
+        let (block, string) = (self.homes[call.index()], self.program.names.intern_shared(text));
+        // The string takes the place of the one that it replaces, so that no try block is split.
+        let old = body[call]
+            .args
+            .get(1)
+            .copied()
+            .filter(|&old| matches!(body[old].op, Op::String(_)) && old.index() < self.homes.len());
+        match old.filter(|&old| self.users.of(old).len() == 1) {
+            Some(old) => (body[old].op = Op::String(string), old).1,
+            None => body.insert(
+                block,
+                body.index_in(block, call),
+                Inst::new(Op::String(string), &[], Kind::Ref, body[call].pos),
+            ),
+        }
+    }
+
+    fn shorten(&self, body: &mut Body, builder: Value) -> usize {
+        let users = self.users.of(builder);
+        let is_link = |(n, call): &(usize, &Value)| {
+            let (name, is_unused) = (self.name(body, **call, builder), self.users.of(**call).is_empty());
+            if *n == 0 {
+                name == b"<init>"
+            } else {
+                name == b"append" && is_unused && self.follows(body, users[n - 1], **call)
+            }
+        };
+        let mut links: Vec<Link> =
+            users.iter().enumerate().take_while(is_link).map_while(|(_, &call)| self.link(body, call)).collect();
+        let rest = &users[links.len()..];
+        let end = rest.first().copied().filter(|&end| rest.len() == 1 && self.name(body, end, builder) == b"toString");
+        let end = end.filter(|&end| links.last().is_some_and(|last| self.follows(body, last.call, end)));
+        // A handler could see the builder half filled, and a phi counts as a use where it stands.
+        let sees_between = |&user: &Value| {
+            body[user].op == Op::Phi || links.iter().any(|link| body[self.homes[link.call.index()]].guard.is_some())
+        };
+        if links.is_empty() || end.is_none() && rest.iter().any(sees_between) {
+            return 0;
+        }
+        let mut rewrites = 0;
+        let append = self.method(BUILDER, "append", "(Ljava/lang/String;)Ljava/lang/StringBuilder;");
+        let construct = Op::Invoke(Call::Direct, self.method(BUILDER, "<init>", "(Ljava/lang/String;)V"));
+        for n in 1..links.len() {
+            let is_first = self.name(body, links[n - 1].call, builder) == b"<init>";
+            // The earlier call goes, and the later one does its work too.
+            let added = match (&links[n - 1].text, &links[n].text) {
+                (Some(earlier), Some(later)) if earlier.len() + later.len() < 1 << 15 => {
+                    let joined = [&earlier[..], later].concat();
+                    let string = self.set_text(body, links[n].call, &joined);
+                    (links[n].text, links[n].is_string) = (Some(joined), true);
+                    string
+                }
+                (Some(earlier), None) if earlier.is_empty() && links[n].is_string => body[links[n].call].args[1],
+                _ => continue,
+            };
+            body.rewrite(
+                links[n].call,
+                if is_first { construct } else { Op::Invoke(Call::Virtual, append) },
+                &[builder, added],
+            );
+            body[links[n].call].kind = if is_first { Kind::Void } else { Kind::Ref };
+            body.remove(links[n - 1].call);
+            rewrites += 1;
+        }
+        links.retain(|link| body[link.call].op != Op::Removed);
+        let Some(end) = end else { return rewrites };
+        let string = |link: &Link| body[link.call].args[1];
+        match &links[..] {
+            // Code that compares the result by identity would see that it is now interned.
+            [only]
+                if only.is_string
+                    && only.text.is_some()
+                    && !self.users.of(end).iter().any(|&user| matches!(body[user].op, Op::If(_))) =>
+            {
+                body.replace(end, string(only));
+            }
+            [first, second] if first.is_string && second.is_string => {
+                let concat = self.method("Ljava/lang/String;", "concat", "(Ljava/lang/String;)Ljava/lang/String;");
+                body.rewrite(end, Op::Invoke(Call::Virtual, concat), &[string(first), string(second)]);
+            }
+            _ => return rewrites,
+        }
+        links.iter().map(|link| link.call).chain([builder]).for_each(|value| body.remove(value));
+        rewrites + 1
+    }
+}

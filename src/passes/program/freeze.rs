@@ -1,0 +1,81 @@
+//! Marks the bodies that no pass may rewrite, and pins what they name so that they stay valid.
+//!
+//! These are the bodies of classes that the user skips, of code that is not the app's own, of methods whose lines
+//! are offsets that an earlier mapping explains, and of methods with a reference that fails to link. Passes can then
+//! take every other reference to be legal.
+
+use rayon::prelude::*;
+
+use crate::analysis::pins::Pin;
+use crate::ir::{Body, Call, Op};
+use crate::passes::App;
+use crate::program::{Item, MethodId, Origin, Program, TypeId};
+
+const FIXED: Pin = Pin::SHAPE.union(Pin::IDENTITY);
+
+pub fn freeze(app: &mut App) {
+    let App { program, bodies, pins, skipped, has_mapping, .. } = app;
+    let must_stay = |body: &&mut Body| {
+        let method = &program[body.method];
+        method.origin != Origin::App
+            || skipped.contains(&method.owner)
+            || !*has_mapping && program.has_mapped_offsets(body.method, body.lines)
+            || program.names.descriptor(method.owner).starts_with(b"Lj$/")
+            || !body.insts.iter().all(|inst| links(program, body.method, inst.op))
+    };
+    let frozen: Vec<MethodId> =
+        bodies.par_iter_mut().filter(must_stay).map(|body| (body.is_frozen = true, body.method).1).collect();
+    for method in frozen {
+        let mut types: Vec<TypeId> =
+            program.argument_types(method).chain([program[method].owner, program.proto_of(method).returns]).collect();
+        pins.add(method, FIXED);
+        bodies.for_each_item(program, method, &mut |item| match item {
+            Item::Type(ty) => types.push(ty),
+            Item::Field(field) => {
+                pins.add(field.def, FIXED | Pin::READ);
+                types.extend([field.owner, program[field.def].owner, program[field.def].ty]);
+            }
+            Item::Method(callee) => {
+                pins.add(callee.def, FIXED);
+                types.extend(program.argument_types(callee.def).chain([
+                    callee.owner,
+                    program[callee.def].owner,
+                    program.proto_of(callee.def).returns,
+                ]));
+            }
+            _ => {}
+        });
+        types.into_iter().for_each(|ty| pins.add(program.names.base_type(ty), FIXED));
+    }
+}
+
+/// Whether the operation is free of the errors that only a stale or hand-made class file has. What is missing
+/// altogether is left to the passes, which know that it throws.
+fn links(program: &Program, method: MethodId, op: Op) -> bool {
+    let from = program[method].owner;
+    let sees = |ty: TypeId| program.class(program.names.base_type(ty)).is_none() || program.can_access_type(from, ty);
+    match (op, op.item()) {
+        (Op::New(ty), _) => {
+            sees(ty)
+                && program.class(ty).is_none_or(|class| !class.access.is_abstract() && !class.access.is_interface())
+        }
+        (_, Some(Item::Type(ty))) => sees(ty),
+        (_, Some(Item::Field(field))) if program[field.def].origin != Origin::Missing => {
+            let (def, is_store) = (&program[field.def], matches!(op, Op::Put(_) | Op::PutStatic(_)));
+            def.access.is_static() != op.dereferences()
+                && program.can_access_field(from, field)
+                && !(is_store && def.access.is_final() && def.owner != from)
+        }
+        (Op::Invoke(call, callee), _) if program[callee.def].origin != Origin::Missing => {
+            let (access, is_interface) = (program[callee.def].access, program.is_interface(callee.owner));
+            let matches_kind = match call {
+                Call::Static => access.is_static(),
+                Call::Direct => !access.is_static() && !access.is_virtual(),
+                Call::Super => access.is_virtual() && program.is_subtype(from, callee.owner),
+                Call::Virtual | Call::Interface => access.is_virtual() && is_interface == (call == Call::Interface),
+            };
+            matches_kind && program.can_access_method(from, callee)
+        }
+        _ => true,
+    }
+}

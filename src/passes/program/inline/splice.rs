@@ -1,0 +1,135 @@
+//! Puts a copy of one body in the place of a call in another.
+
+use smallvec::SmallVec;
+
+use super::callee::{Rules, Site};
+use crate::dex::code::{Lines, NO_LINE};
+use crate::ir::{BlockId, Body, Catch, DataId, Guard, Inst, Kind, Op, PosId, Position, Value};
+use crate::program::Program;
+
+/// `sites` are in the order of their calls. The body is left untidy.
+pub fn splice_all(program: &Program, rules: &Rules, body: &mut Body, sites: &[(Site, &Body)]) {
+    // The last first, so that each call is still in its block when its turn comes.
+    for (site, callee) in sites.iter().rev() {
+        splice(program, body, site, callee, !rules.has_mapping && callee.lines == Lines::Absent);
+    }
+}
+
+struct Splicer<'a> {
+    body: &'a mut Body,
+    /// The block that held the call, which the call's handlers still list.
+    home: BlockId,
+    catches: SmallVec<[Catch; 2]>,
+}
+
+impl Splicer<'_> {
+    /// Puts the call's handlers after the instruction's own.
+    fn guard(&mut self, block: BlockId, inst: Value, mut catches: SmallVec<[Catch; 2]>) {
+        let own = catches.len();
+        for &outer in &self.catches {
+            if catches.iter().all(|catch| catch.ty.is_some() && catch.ty != outer.ty) {
+                if catches[own..].iter().all(|catch| catch.handler != outer.handler) {
+                    self.body.add_pred_like(outer.handler, block, self.home);
+                }
+                catches.push(outer);
+            }
+        }
+        self.body[block].guard = (!catches.is_empty()).then(|| Box::new(Guard { inst, catches }));
+    }
+
+    /// Appends an instruction that has no handlers of its own, and returns the block to go on in.
+    fn append(&mut self, block: BlockId, value: Value) -> BlockId {
+        let op = self.body[value].op;
+        self.body[block].insts.push(value);
+        if self.catches.is_empty() || !op.can_be_guarded() {
+            return block;
+        }
+        self.guard(block, value, SmallVec::new());
+        if op.is_terminator() {
+            return block;
+        }
+        let next = self.body.add_block(self.body[block].rank);
+        self.body.push_goto(block, next);
+        next
+    }
+}
+
+fn splice(program: &Program, body: &mut Body, site: &Site, callee: &Body, hides_lines: bool) {
+    let (call, home) = (site.call, site.block);
+    let (Inst { mut args, kind, pos, .. }, at) = (body[call].clone(), body.index_in(home, call));
+    let catches = body[home].guard.take_if(|guard| guard.inst == call).map(|guard| guard.catches).unwrap_or_default();
+    let rank = body[home].rank;
+    let starts: Vec<BlockId> = std::iter::repeat_with(|| body.add_block(rank)).take(callee.blocks.len()).collect();
+    let after = body.split_block(home, at + 1);
+    body[home].insts.pop();
+    body.push_goto(home, starts[0]);
+
+    let (first_position, first_data) = (body.positions.len() as u32, body.data.len() as u32);
+    let moved = |own: PosId| PosId(first_position + own.0);
+    body.positions.extend(callee.positions.iter().map(|position| Position {
+        line: if hides_lines && position.caller.is_none() { NO_LINE } else { position.line },
+        method: position.method,
+        caller: Some(position.caller.map_or(pos, moved)),
+    }));
+    body.data.extend(callee.data.iter().cloned());
+
+    let mut splicer = Splicer { body, home, catches };
+    let mut current = starts[0];
+    if let Some(op) = site.check {
+        let check = Inst::new(
+            op,
+            &args[..usize::from(op == Op::NullCheck)],
+            op.result_kind(program).unwrap_or(Kind::Void),
+            pos,
+        );
+        let check = splicer.body.add(check);
+        current = splicer.append(current, check);
+    }
+    if let Some(ty) = site.cast {
+        args[0] = splicer.body.add(Inst::new(Op::Cast(ty), &args[..1], Kind::Ref, pos));
+        current = splicer.append(current, args[0]);
+    }
+    let first_value = splicer.body.insts.len() as u32;
+    let copy_of = |value: Value| {
+        if let Op::Param(n) = callee[value].op { args[n as usize] } else { Value(first_value + value.0) }
+    };
+    splicer.body.insts.extend(callee.insts.iter().map(|inst| {
+        let op = match inst.op {
+            Op::Switch(data) => Op::Switch(DataId(first_data + data.0)),
+            Op::FillArray(data) => Op::FillArray(DataId(first_data + data.0)),
+            Op::Param(_) => Op::Removed,
+            op => op,
+        };
+        Inst { op, args: inst.args.iter().copied().map(copy_of).collect(), kind: inst.kind, pos: moved(inst.pos) }
+    }));
+
+    let (mut ends, mut results) = (Vec::with_capacity(starts.len()), Vec::new());
+    for (block, &start) in callee.blocks.iter().zip(&starts) {
+        current = if ends.is_empty() { current } else { start };
+        for &value in block.insts.iter().filter(|&&value| !matches!(callee[value].op, Op::Param(_))) {
+            if callee[value].op == Op::Return {
+                results.extend(callee[value].args.first().copied().map(copy_of));
+                splicer.body.push_goto(current, after);
+            } else if block.guards(value) {
+                splicer.body[current].insts.push(copy_of(value));
+                let own =
+                    block.catches().iter().map(|catch| Catch { handler: starts[catch.handler.index()], ..*catch });
+                splicer.guard(current, copy_of(value), own.collect());
+            } else {
+                current = splicer.append(current, copy_of(value));
+            }
+        }
+        splicer.body[current].succs.extend(block.succs.iter().map(|to| starts[to.index()]));
+        ends.push(current);
+    }
+    for (block, &start) in callee.blocks.iter().zip(&starts) {
+        body[start].preds.extend(block.preds.iter().map(|pred| ends[pred.index()]));
+    }
+    let result = match results[..] {
+        _ if kind == Kind::Void => return body.remove(call),
+        [] => body.constant(kind, 0),
+        [only] => only,
+        _ => body.add_phi(after, kind, &results),
+    };
+    body.replace(call, result);
+}

@@ -1,0 +1,210 @@
+//! Removes parameters that a method never uses and results that no caller uses, and frees methods of their receiver.
+//!
+//! ```text
+//! fn Cart.total(v0, v1: int, v2: int) -> int    =>    fn Cart.total(v0: int)
+//! ```
+//!
+//! Constant parameters are unused once `member-values` has run. Sound because every call is rewritten at one
+//! barrier, and a call that loses its receiver keeps the null check. A private method becomes public and final, so
+//! that its callers can be inlined elsewhere. It declines for methods that are pinned or annotated, that override
+//! or are overridden, or whose new signature is taken.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Result;
+use crate::analysis::facts::Facts;
+use crate::analysis::families::method_families;
+use crate::analysis::non_null::NonNull;
+use crate::analysis::pins::Pin;
+use crate::ir::{Body, Call, Inst, Kind, Op, Value};
+use crate::passes::App;
+use crate::program::{Access, MethodId, Origin, Program, Proto, ProtoId};
+
+/// A class with more subtypes than this is not searched for a clash.
+const MAX_SUBTYPES: usize = 200;
+
+struct Change {
+    /// Which arguments stay, the receiver among them.
+    kept: Vec<bool>,
+    drops_result: bool,
+    proto: ProtoId,
+    access: Access,
+}
+
+/// Whether passes may change the method's signature or class.
+pub fn is_free(facts: Facts, method: MethodId) -> bool {
+    let def = &facts.program[method];
+    def.origin == Origin::App
+        && !facts.pins.method(method).intersects(Pin::LIVE | Pin::SHAPE | Pin::CALLED | Pin::OVERRIDDEN | Pin::OPAQUE)
+        && !facts.pins.class(def.owner).contains(Pin::FROZEN)
+        && !facts.assumptions.methods.contains_key(&method)
+        && !def.access.contains(Access::NATIVE)
+        && def.annotations.is_empty()
+        && def.parameter_annotations.is_empty()
+}
+
+pub fn run(app: &mut App) -> Result<usize> {
+    app.analyse(false)?;
+    let used_results = |body: &Body| {
+        let uses = body.use_counts();
+        let used = |(value, inst): (Value, &Inst)| {
+            if let (Op::Invoke(_, callee), 1..) = (inst.op, uses[value.index()]) { Some(callee.def) } else { None }
+        };
+        body.iter().filter_map(used).collect::<Vec<_>>()
+    };
+    let (mut has_used_result, mut has_kin) =
+        (vec![false; app.program.methods.len()], vec![false; app.program.methods.len()]);
+    let (used, families) = rayon::join(
+        || app.bodies.par_iter().flat_map_iter(used_results).collect::<Vec<_>>(),
+        || method_families(&app.program),
+    );
+    used.into_iter().for_each(|method| has_used_result[method.index()] = true);
+    families
+        .iter()
+        .filter(|family| family.members.len() > 1)
+        .flat_map(|family| &family.members)
+        .for_each(|method| has_kin[method.index()] = true);
+
+    let facts = app.facts();
+    let wish = |body: &Body| {
+        let is_alone = !has_kin[body.method.index()] || !facts.program[body.method].access.is_virtual();
+        (is_alone && is_free(facts, body.method))
+            .then(|| wish(facts, body, has_kin[body.method.index()], has_used_result[body.method.index()]))?
+    };
+    let wishes: Vec<(MethodId, Proto, Change)> = app.bodies.par_iter().filter_map(wish).collect();
+    let (mut changes, mut claimed) = (FxHashMap::default(), FxHashSet::default());
+    for (method, proto, change) in wishes {
+        let proto = app.program.names.intern_proto(proto);
+        let (program, def) = (&app.program, &app.program[method]);
+        // Related classes have the same class at the top of their line, just below the platform's.
+        let line = program.superclasses(def.owner).take_while(|&ty| program.app_class(ty).is_some()).last();
+        let claim = (def.name, proto, line.filter(|_| !program.is_constructor(method)).unwrap_or(def.owner));
+        if (proto == def.proto || !is_taken(program, method, proto))
+            && claimed.insert(claim)
+            && app.driver.allows(|| format!("signatures: {}", program.method_name(method)))
+        {
+            changes.insert(method, Change { proto, ..change });
+        }
+    }
+    let checks = |body: &Body| (body.method, receivers_to_check(app.facts(), body, &changes));
+    let checks: FxHashMap<MethodId, FxHashSet<Value>> =
+        app.bodies.par_iter().map(checks).filter(|entry| !entry.1.is_empty()).collect();
+    for (&method, change) in &changes {
+        (app.program[method].proto, app.program[method].access) = (change.proto, change.access);
+    }
+    app.program.reindex();
+    app.forget();
+    let (program, driver) = (&app.program, &app.driver);
+    app.bodies.par_iter_mut().for_each(|body| {
+        if rewrite(program, body, &changes, checks.get(&body.method)) {
+            driver.finish_edit("signatures", body, program);
+        }
+    });
+    Ok(changes.len())
+}
+
+fn wish(facts: Facts, body: &Body, has_kin: bool, has_used_result: bool) -> Option<(MethodId, Proto, Change)> {
+    let (program, method) = (facts.program, body.method);
+    let (def, old) = (&program[method], program.proto_of(method));
+    if body.is_frozen || program.is_interface(def.owner) && !def.access.is_static() {
+        return None;
+    }
+    let (uses, mut kept) = (body.use_counts(), vec![false; program.argument_types(method).count()]);
+    for (value, inst) in body.iter() {
+        if let Op::Param(n) = inst.op {
+            kept[n as usize] = uses[value.index()] > 0;
+        }
+    }
+    let (mut access, has_receiver) = (def.access, !def.access.is_static());
+    // A static call would initialise the class, where a call on an instance need not wait for that.
+    if has_receiver && !kept[0] && !program.is_constructor(method) && !facts.initialisation_shows(def.owner) && !has_kin
+    {
+        access = ((access | Access::STATIC) - Access::FINAL - Access::BRIDGE).made_public();
+    } else if has_receiver {
+        kept[0] = true;
+        // Below a platform class, it could come to override a method of a newer platform.
+        let is_apart =
+            program.superclasses(def.owner).all(|ty| ty == program.known.object || program.app_class(ty).is_some());
+        if access.is_private()
+            && !program.is_constructor(method)
+            && !has_kin
+            && is_apart
+            && !facts.knowledge.targets.is_open(def.owner)
+        {
+            access = access.made_public() | Access::FINAL;
+        }
+    }
+    let parameters =
+        old.parameters.iter().zip(&kept[usize::from(has_receiver)..]).filter(|entry| *entry.1).map(|entry| *entry.0);
+    let drops_result = !has_used_result && old.returns != program.known.void;
+    let proto = Proto {
+        returns: if drops_result { program.known.void } else { old.returns },
+        parameters: parameters.collect(),
+    };
+    access.set(Access::VARARGS, access.contains(Access::VARARGS) && proto == *old);
+    (proto != *old || access != def.access)
+        .then(|| (method, proto, Change { kept, drops_result, proto: def.proto, access }))
+}
+
+/// Whether a method of this name and proto is in the class, above it or below it.
+fn is_taken(program: &Program, method: MethodId, proto: ProtoId) -> bool {
+    let (owner, name) = (program[method].owner, program[method].name);
+    if program.is_constructor(method) {
+        return program.declared_method(owner, name, proto).is_some();
+    }
+    let subtypes = program.subtypes(owner);
+    subtypes.len() > MAX_SUBTYPES
+        || !program.is_complete(owner)
+        || subtypes.into_iter().any(|class| program.resolve_method(class, name, proto).is_some())
+}
+
+/// The calls that lose a receiver which may be null.
+fn receivers_to_check(facts: Facts, body: &Body, changes: &FxHashMap<MethodId, Change>) -> FxHashSet<Value> {
+    let loses_receiver = |op: Op| matches!(op, Op::Invoke(call, callee) if call != Call::Static && changes.get(&callee.def).is_some_and(|change| !change.kept[0]));
+    let calls: Vec<Value> = body.iter().filter(|(_, inst)| loses_receiver(inst.op)).map(|(value, _)| value).collect();
+    let non_null = (!calls.is_empty()).then(|| NonNull::new(facts, body));
+    calls.into_iter().filter(|&call| !non_null.as_ref().is_some_and(|known| known.argument(call, 0))).collect()
+}
+
+fn rewrite(
+    program: &Program,
+    body: &mut Body,
+    changes: &FxHashMap<MethodId, Change>,
+    checks: Option<&FxHashSet<Value>>,
+) -> bool {
+    let own = changes.get(&body.method);
+    let mut changed = own.is_some();
+    for block in body.block_ids() {
+        for at in (0..body[block].insts.len()).rev() {
+            let value = body[block].insts[at];
+            match (body[value].op, own) {
+                (Op::Param(n), Some(own)) if own.kept[n as usize] => {
+                    body[value].op = Op::Param(own.kept[..n as usize].iter().filter(|&&kept| kept).count() as u32)
+                }
+                (Op::Param(_), Some(_)) => body.remove(value),
+                (Op::Return, Some(own)) if own.drops_result => body[value].args.clear(),
+                (Op::Invoke(call, callee), _) => {
+                    let Some(change) = changes.get(&callee.def) else { continue };
+                    if checks.is_some_and(|checks| checks.contains(&value)) {
+                        let check = Inst::new(Op::NullCheck, &body[value].args[..1], Kind::Void, body[value].pos);
+                        body.insert_before(block, at, check);
+                    }
+                    let (inst, mut kept) = (&mut body[value], change.kept.iter());
+                    inst.args.retain(|_| kept.next() == Some(&true));
+                    inst.kind = if change.drops_result { Kind::Void } else { inst.kind };
+                    inst.op = match call {
+                        _ if change.access.is_static() && call != Call::Static => {
+                            Op::Invoke(Call::Static, program.method_ref(callee.def))
+                        }
+                        Call::Direct if change.access.is_virtual() => Op::Invoke(Call::Virtual, callee),
+                        _ => inst.op,
+                    };
+                    changed = true;
+                }
+                _ => {}
+            }
+        }
+    }
+    changed
+}
