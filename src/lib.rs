@@ -3,6 +3,7 @@
 mod error;
 mod job;
 mod options;
+mod report;
 mod summary;
 
 #[doc(hidden)]

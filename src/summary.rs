@@ -96,6 +96,10 @@ pub struct Summary {
     pub last_rewrite: Option<String>,
     /// The reflective calls that neither data flow nor a rule explains, costliest first.
     pub unexplained: Vec<Cost>,
+    /// The rules, files and reflective calls that keep the most, costliest first.
+    pub causes: Vec<Cost>,
+    /// The file and line of each keep rule that matched nothing.
+    pub unmatched_rules: Vec<String>,
     /// What rules such as `-printusage` ask to have on standard output.
     #[serde(skip)]
     pub printed: String,

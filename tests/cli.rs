@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use serde_json::json;
 use shrinker::package::Package;
 
 struct Run {
@@ -145,6 +146,17 @@ fn services_follow_their_classes() {
     let service = Package::open(&folder.path("out.apk")).unwrap().services().unwrap().remove(0);
     assert_eq!((&*service.interface, &*service.providers[0]), (&*interface, &*provider));
     assert_ne!(provider, "org.demo.English");
+}
+
+#[test]
+fn the_json_report_accounts_for_the_dex_and_names_idle_rules() {
+    let folder = Folder::new();
+    fs::write(folder.path("rules.pro"), "-keep class org.demo.Unused\n-keep class org.demo.Absent").unwrap();
+    folder.succeed("base.apk -o out.apk --rename --rules rules.pro --report out.json", "");
+    let report: serde_json::Value = serde_json::from_str(&folder.text("out.json")).unwrap();
+    assert_eq!((&report["format_version"], &report["unmatched_rules"]), (&json!(1), &json!(["rules.pro:2"])));
+    let (before, after) = (&report["before"]["dex_bytes"], &report["after"]["dex_bytes"]);
+    assert_eq!(report["packages"], json!([{ "name": "org.demo", "before": before, "after": after }]));
 }
 
 #[test]

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::originals::Originals;
 use crate::Result;
 use crate::codegen::assemble::{Assembled, Codes, assemble};
 use crate::codegen::mapped_lines::MappedLines;
@@ -11,7 +10,7 @@ use crate::dex::code::NO_LINE;
 use crate::dex::mutf8;
 use crate::ir::Position;
 use crate::mapping::{self, Class, Field, Frame, Mapping, MappingText, Method, Name, REMOVED_CLASS, Range, Signature};
-use crate::program::{FieldId, Item, MethodId, Origin, Program, StringId, TypeId, java_type};
+use crate::program::{FieldId, Item, MethodId, Origin, Originals, Program, StringId, TypeId, java_type};
 
 /// The first API level that shows the offset as the line of a method with no table.
 const OFFSETS_API: u32 = 26;

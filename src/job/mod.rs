@@ -3,7 +3,6 @@
 mod load;
 mod lower;
 mod mapping;
-mod originals;
 mod phases;
 mod plan;
 mod profile;
@@ -15,9 +14,9 @@ use std::path::Path;
 
 use crate::ir::text;
 use crate::package::{Package, write_atomically};
-use crate::program::{MethodId, Program};
+use crate::program::{MethodId, Originals, Program};
+use crate::report::Report;
 use crate::{Error, Options, Result, Shares, Signature, Sizes, Summary, pipeline};
-use originals::Originals;
 use phases::Phases;
 pub use shaking::why;
 
@@ -72,12 +71,13 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
             let optimised = (edited, codes.iter().flatten().count());
             summary.shares = Shares::new(&summary, optimised, originals.count_renamed(&app.program));
         }
-        let report = options
-            .report
-            .as_ref()
-            .map(|_| serde_json::to_vec_pretty(&summary))
-            .transpose()
-            .map_err(Error::internal)?;
+        let name = input.file_name().unwrap_or_default().to_string_lossy();
+        let report = options.report.as_ref().map(|path| {
+            let report = Report::new(&name, &app, &codes, &originals, &summary);
+            let is_page = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it == "htm");
+            if is_page { report.html(&app, &originals) } else { report.json() }
+        });
+        let report = report.transpose()?;
         // OUT comes last: whoever sees it can count on the rest.
         let files = [
             summary.mapping.as_deref().zip(mapping.as_ref().map(String::as_bytes)),

@@ -2,10 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::originals::Originals;
 use crate::codegen::assemble::{Assembled, Codes};
 use crate::package::{DexProfile, Usage};
-use crate::program::{Item, MethodId, Program, TypeId};
+use crate::program::{Item, MethodId, Originals, Program, TypeId};
 
 /// The profile of each file.
 pub fn translate(program: &Program, codes: &Codes, originals: &Originals, files: &[Assembled]) -> Vec<DexProfile> {

@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::originals::Originals;
 use crate::Result;
 use crate::package::{Output, Package};
-use crate::program::{Program, java_type};
+use crate::program::{Originals, Program, java_type};
 use crate::rules::{Filter, Rules};
 
 const SERVICES: &str = "META-INF/services/";

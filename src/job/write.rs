@@ -1,11 +1,11 @@
 //! Turns the optimised program into the bytes of every output file.
 
-use super::originals::Originals;
 use super::{load, mapping, plan, profile, resources};
 use crate::codegen::assemble::{Codes, assemble};
 use crate::codegen::lines;
 use crate::package::{DexEntry, Kind, Output, Package};
 use crate::passes::App;
+use crate::program::Originals;
 use crate::{Options, Result, Summary};
 
 /// The changes to the package, and the text of the mapping if there is one.

@@ -69,7 +69,7 @@ impl<'c, 'a> Composer<'c, 'a> {
         }
         for (class, method) in later.iter().flat_map(|class| class.methods.iter().map(move |method| (class, method))) {
             let input = &method.original;
-            if this.earlier_method(input).is_some_and(|earlier| earlier.outline) {
+            if !method.synthesized && this.earlier_method(input).is_some_and(|earlier| earlier.outline) {
                 this.outlines.insert(reference(&input.class, &input.name, &input.descriptor()), (class, method));
             }
         }
@@ -86,12 +86,16 @@ impl<'c, 'a> Composer<'c, 'a> {
             source_file: earlier.map_or(&later.source_file, |earlier| &earlier.source_file).clone(),
             synthesized: later.synthesized || earlier.is_some_and(|earlier| earlier.synthesized),
             fields: later.fields.iter().map(|field| self.field(field)).collect(),
-            methods: later.methods.iter().map(|method| self.method(method, &mut unused_line)).collect(),
+            methods: later.methods.iter().flat_map(|method| self.method_parts(method, &mut unused_line)).collect(),
         }
     }
 
     fn field(&self, later: &Field<'a>) -> Field<'a> {
-        let candidates = self.fields.get(&(&*later.class, &*later.name)).map_or(&[][..], Vec::as_slice);
+        let candidates = self
+            .fields
+            .get(&(&*later.class, &*later.name))
+            .filter(|_| !later.synthesized)
+            .map_or(&[][..], Vec::as_slice);
         match only_or(candidates, |field| self.earlier.field_descriptor(field) == type_descriptor(&later.ty)) {
             Some(earlier) => {
                 Field { renamed: later.renamed.clone(), residual: later.residual.clone(), ..earlier.clone() }
@@ -108,40 +112,63 @@ impl<'c, 'a> Composer<'c, 'a> {
         only_or(candidates, |method| self.earlier.method_descriptor(method) == input.descriptor())
     }
 
-    fn method(&self, later: &Method<'a>, unused_line: &mut u32) -> Method<'a> {
-        let earlier = self.earlier_method(&later.original);
-        let mut method = Method {
-            original: earlier
-                .map_or_else(|| self.earlier.original_signature(&later.original), |it| it.original.clone()),
-            renamed: later.renamed.clone(),
-            residual: later.residual.clone(),
-            synthesized: later.synthesized || earlier.is_some_and(|earlier| earlier.synthesized),
-            outline: later.outline || earlier.is_some_and(|earlier| earlier.outline),
-            ranges: Vec::new(),
-        };
-        let mut call_targets = Vec::new();
-        for range in &later.ranges {
-            let mut composed = self.range(range, &method.original, None);
-            composed.outline_call = (composed.outline_call.take())
-                .and_then(|call| self.outline_call(&call, range, &method.original, &mut call_targets, unused_line))
-                .or_else(|| range.outline_call.clone());
-            match method.ranges.last_mut() {
-                Some(last) if continues(last, &composed) => last.lines.1 = composed.lines.1,
-                _ => method.ranges.push(composed),
-            }
-        }
-        method.ranges.extend(call_targets);
-        method
+    /// The part of an input method that holds `line`. Merging gives one method parts with several signatures.
+    fn earlier_part(&self, input: &Signature<'a>, line: u32) -> Option<&'c Method<'a>> {
+        let has_line = |method: &&Method| method.range_at(line).is_some();
+        let own = self.earlier_method(input);
+        let other = || self.methods.get(&(&*input.class, &*input.name))?.iter().copied().find(has_line);
+        own.filter(|own| own.ranges.is_empty() || has_line(own)).or_else(other).or(own)
     }
 
-    /// Expands a range of a method whose source signature is `own`. The outline call of the result is
-    /// still the earlier one.
-    fn range(&self, later: &Range<'a>, own: &Signature<'a>, mut outline_line: Option<u32>) -> Range<'a> {
+    /// One for each run of ranges that have the same method of the source for their outermost frame.
+    fn method_parts(&self, later: &Method<'a>, unused_line: &mut u32) -> Vec<Method<'a>> {
+        let part = |earlier: Option<&Method<'a>>| {
+            let earlier = earlier.filter(|_| !later.synthesized);
+            Method {
+                original: earlier
+                    .map_or_else(|| self.earlier.original_signature(&later.original), |it| it.original.clone()),
+                renamed: later.renamed.clone(),
+                residual: later.residual.clone(),
+                synthesized: earlier.map_or(later.synthesized, |earlier| earlier.synthesized),
+                outline: later.outline || earlier.is_some_and(|earlier| earlier.outline),
+                ranges: Vec::new(),
+            }
+        };
+        let mut ranges = Vec::new();
+        let mut call_targets = Vec::new();
+        for range in &later.ranges {
+            let earlier = range.frames.last().and_then(|own| self.earlier_part(&own.method, own.lines.0));
+            let mut composed = self.range(range, later.synthesized, None);
+            let mut targets = Vec::new();
+            composed.outline_call = (composed.outline_call.take())
+                .and_then(|call| self.outline_call(&call, range, later.synthesized, &mut targets, unused_line))
+                .or_else(|| range.outline_call.clone());
+            ranges.push((earlier, composed));
+            call_targets.extend(targets.into_iter().map(|target| (earlier, target)));
+        }
+        let mut parts: Vec<Method> = Vec::new();
+        for (earlier, range) in ranges.into_iter().chain(call_targets) {
+            let next = part(earlier);
+            match parts.last_mut().filter(|last| last.original == next.original).map(|last| &mut last.ranges) {
+                Some(ranges) => match ranges.last_mut() {
+                    Some(last) if continues(last, &range) => last.lines.1 = range.lines.1,
+                    _ => ranges.push(range),
+                },
+                None => parts.push(Method { ranges: vec![range], ..next }),
+            }
+        }
+        if parts.is_empty() { vec![part(self.earlier_method(&later.original))] } else { parts }
+    }
+
+    /// Expands a range. A method that `is_new` was not in the input. The outline call of the result is still the
+    /// earlier one.
+    fn range(&self, later: &Range<'a>, is_new: bool, mut outline_line: Option<u32>) -> Range<'a> {
         let mut range = Range { lines: later.lines, ..Range::default() };
         // How many frames each number of our inner frames became.
         let mut expanded = vec![0];
         for (depth, Frame { method: input, lines: (line, _) }) in later.frames.iter().enumerate() {
-            let earlier = self.earlier_method(input);
+            let is_inlined = depth + 1 < later.frames.len();
+            let earlier = self.earlier_part(input, *line).filter(|_| is_inlined || !is_new);
             match earlier.and_then(|earlier| earlier.locate(*line, outline_line)) {
                 Some((found, line)) => {
                     range.frames.extend(found.frames_at(line));
@@ -157,14 +184,10 @@ impl<'c, 'a> Composer<'c, 'a> {
                 }
             }
             outline_line = earlier.is_some_and(|earlier| earlier.outline).then_some(*line);
-            let is_inlined = depth + 1 < later.frames.len();
             if is_inlined && earlier.is_some_and(|earlier| earlier.synthesized || earlier.outline) {
                 range.frames.pop();
             }
             expanded.push(range.frames.len());
-        }
-        if let Some(outermost) = range.frames.last_mut() {
-            outermost.method = own.clone();
         }
         for mut rewrite in later.rewrites.iter().cloned() {
             rewrite.inner_frames = expanded[rewrite.inner_frames.min(later.frames.len())];
@@ -180,7 +203,7 @@ impl<'c, 'a> Composer<'c, 'a> {
         &self,
         earlier: &OutlineCall,
         call: &Range<'a>,
-        own: &Signature<'a>,
+        is_new: bool,
         targets: &mut Vec<Range<'a>>,
         unused_line: &mut u32,
     ) -> Option<OutlineCall> {
@@ -192,7 +215,7 @@ impl<'c, 'a> Composer<'c, 'a> {
         }
         for (input_line, lines) in lines_by_input {
             positions.extend(lines.into_iter().map(|line| (line, *unused_line)));
-            targets.push(Range { lines: (*unused_line, *unused_line), ..self.range(call, own, Some(input_line)) });
+            targets.push(Range { lines: (*unused_line, *unused_line), ..self.range(call, is_new, Some(input_line)) });
             *unused_line += 1;
         }
         let outline = outline.residual.as_ref().map(|residual| reference(&class.renamed, &outline.renamed, residual));

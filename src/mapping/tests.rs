@@ -2,7 +2,7 @@ use std::path::Path;
 
 use super::*;
 
-/// As R8 would write it: inlining, a rewritten frame, a synthetic lambda, an outline and a removed class.
+/// As R8 would write it: inlining, a rewritten frame, a synthetic lambda, an outline, merged methods and a removed class.
 const EARLIER: &str = r#"# pg_map_id: 1234567
 app.Cart -> a.a:
 # {"id":"sourceFile","fileName":"Shop.kt"}
@@ -16,6 +16,8 @@ app.Cart -> a.a:
       # {"id":"com.android.tools.r8.outlineCallsite","positions":{"0":10,"2":11},"outline":"La/c;m()V"}
     10:10:int total(app.Oops):30:30 -> b
     11:11:int total(app.Oops):31:31 -> b
+    12:12:int app.Basket.total():35:35 -> b
+      # {"id":"com.android.tools.r8.residualsignature","signature":"()I"}
     20:20:void add(app.Oops):40:40 -> b
     void plain() -> c
 app.Cart$$Lambda -> a.c:
@@ -41,6 +43,7 @@ const LATER: &str = r#"a.a -> x:
     5:5:int b():8 -> y
     6:6:void a.c.run():1:1 -> y
     6:6:int b():6 -> y
+    7:7:int b():12:12 -> y
     100:100:void b(a.b):20:20 -> y
     1:1:void c():77:77 -> z
 a.c -> w:
@@ -65,7 +68,11 @@ fn frames_are_retraced() {
     let map = mapping(EARLIER);
     check(&map, "at a.a.b(Unknown Source:0)", "at app.Price.cents(Money.kt:7)\nat app.Cart.total(Shop.kt:20)");
     check(&map, "at a.a.b(SourceFile:5)", "at app.Cart.total(Shop.kt:22)");
-    check(&map, "at a.a.b(SourceFile)", "at app.Cart.total(Shop.kt)\n<OR> at app.Cart.add(Shop.kt)");
+    check(
+        &map,
+        "at a.a.b(SourceFile)",
+        "at app.Cart.total(Shop.kt)\n<OR> at app.Basket.total(Basket.java)\n<OR> at app.Cart.add(Shop.kt)",
+    );
     check(&map, "at a.a.c(:77)", "at app.Cart.plain(Shop.kt:77)");
     check(&map, "at a.b.kept(Native Method)", "at app.Oops.kept(Native Method)");
     check(&map, "at a.c.run(Unknown Source:1)", "at app.Cart.lambda$0(Shop.kt:50)");
@@ -121,6 +128,7 @@ fn a_composed_mapping_leads_to_the_source() {
     check(&map, "at w.n(:9)\nat x.y(:3)", "at app.Cart.total(Shop.kt:30)");
     check(&map, "at x.y(:5)", "at app.Cart.total(Shop.kt:31)");
     check(&map, "at x.y(:6)", "at app.Cart.lambda$0(Shop.kt:50)\nat app.Cart.total(Shop.kt:23)");
+    check(&map, "at x.y(:7)", "at app.Basket.total(Basket.java:35)");
     check(&map, "at x.y(:100)", "at app.Cart.add(Shop.kt:40)");
     check(&map, "at x.z(:1)", "at app.Cart.plain(Shop.kt:77)");
 }

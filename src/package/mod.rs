@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use archive::Entry;
+pub use archive::deflate;
 pub use output::{Output, Written};
 pub use payloads::{Payload, PayloadKind};
 pub use profile::{DexProfile, Usage};

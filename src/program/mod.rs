@@ -12,11 +12,13 @@ mod known;
 mod library;
 mod load;
 mod names;
+mod originals;
 pub mod platform;
 mod profile;
 mod resolve;
 pub mod signature;
 mod source_names;
+pub mod weight;
 
 use std::ops::{Index, IndexMut};
 
@@ -33,6 +35,7 @@ pub use display::java_type;
 pub use known::Known;
 pub use load::Input;
 pub use names::{Names, Proto};
+pub use originals::Originals;
 
 pub struct Program {
     pub names: Names,

@@ -35,6 +35,7 @@ pub struct KeepRules<'r> {
     inherited: Vec<(TypeId, Member, &'r KeepRule)>,
     /// All that the rules keep, for `-printseeds`.
     pub seeds: Vec<Node>,
+    pub unmatched: Vec<crate::rules::Origin>,
 }
 
 /// What `-keepattributes` asks for.
@@ -55,11 +56,12 @@ pub fn kept_attributes(rules: &Rules) -> Pin {
 impl<'r> KeepRules<'r> {
     /// Applies the rules that have no condition.
     pub fn new(tracer: &mut Tracer, index: &'r ClassIndex<'r>, rules: &'r [KeepRule], attributes: Pin) -> Self {
-        let (fired, inherited, seeds) = Default::default();
+        let (fired, inherited, seeds, unmatched) = Default::default();
         let conditions = rules.par_iter().enumerate().flat_map_iter(|(n, rule)| conditions(index, n, rule)).collect();
-        let mut this = Self { index, attributes, conditions, fired, inherited, seeds };
+        let mut this = Self { index, attributes, conditions, fired, inherited, seeds, unmatched };
         let plain = rules.par_iter().filter(|rule| rule.condition.is_none());
         let matches: Vec<_> = plain.map(|rule| (rule, find_matches(index, rule.kind, &rule.class))).collect();
+        this.unmatched.extend(matches.iter().filter(|it| it.1.is_empty()).map(|it| it.0.class.origin.clone()));
         matches.into_iter().for_each(|(rule, matches)| this.apply(tracer, rule, matches));
         this
     }

@@ -23,6 +23,8 @@ pub struct Roots {
     pub live: Liveness,
     /// What the user's rules matched.
     pub seeds: Vec<Node>,
+    /// Those of the user's rules with no condition that matched nothing.
+    pub unmatched: Vec<crate::rules::Origin>,
 }
 
 /// Works out what is live and what is pinned, and lifts the live code. With `complete_rules`, the rules name
@@ -70,8 +72,8 @@ pub fn find(
         }
     }
     names::keep_identifier_names(&mut tracer, bodies, &index, rules);
-    let [KeepRules { seeds, .. }, _] = keep_rules;
-    Ok(Roots { pins: tracer.pins, live: tracer.live, seeds })
+    let [KeepRules { seeds, unmatched, .. }, _] = keep_rules;
+    Ok(Roots { pins: tracer.pins, live: tracer.live, seeds, unmatched })
 }
 
 /// Traces again after passes have changed the program. Rules and reflection have left their mark on the pins.

@@ -97,7 +97,7 @@ impl<'a> Packed<'a> {
     }
 }
 
-fn deflate(content: &[u8]) -> Vec<u8> {
+pub fn deflate(content: &[u8]) -> Vec<u8> {
     let mut compressor = Compressor::new(CompressionLvl::default());
     let mut packed = vec![0; compressor.deflate_compress_bound(content.len())];
     let size = compressor.deflate_compress(content, &mut packed).expect("the buffer has the size of the bound");

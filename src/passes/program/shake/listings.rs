@@ -15,7 +15,9 @@ const MAX_NAMED: usize = 5;
 
 pub fn report(app: &mut App, roots: &Roots) {
     let (program, rules, shaking) = (&app.program, &app.rules, &mut app.shaking);
-    shaking.unexplained = roots.live.costs(program);
+    shaking.unexplained = roots.live.costs(program, true);
+    shaking.causes = roots.live.costs(program, false);
+    shaking.unmatched_rules = roots.unmatched.iter().map(ToString::to_string).collect();
     let listings = &mut shaking.listings;
     listings.extend(rules.print_configuration.clone().map(|to| (to, rules.configuration.clone())));
     listings.extend(rules.print_usage.clone().map(|to| (to, usage(program, &roots.live))));

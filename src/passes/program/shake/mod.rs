@@ -33,6 +33,12 @@ pub struct Shaking {
     has_pins: bool,
     /// The reflective calls that nothing explains, costliest first.
     pub unexplained: Vec<Cost>,
+    /// Everything that keeps code, costliest first.
+    pub causes: Vec<Cost>,
+    /// The files and lines of the user's keep rules that matched nothing.
+    pub unmatched_rules: Vec<String>,
+    /// What the first run found, and why.
+    pub live: Option<Liveness>,
     /// What `-printusage` and its like ask for.
     pub listings: Vec<(Destination, String)>,
     pub warnings: Vec<String>,
@@ -59,7 +65,9 @@ pub fn run(app: &mut App) -> Result<usize> {
         (app.pins, app.shaking.has_pins) = (roots.pins, true);
         roots.live
     };
-    Ok(remove_dead(app, &live))
+    let removed = remove_dead(app, &live);
+    app.shaking.live.get_or_insert(live);
+    Ok(removed)
 }
 
 /// For each class or member that `item` names, the chain that keeps it, or that it is removed.

@@ -1,6 +1,6 @@
 //! The input's names, noted before any pass changes them.
 
-use crate::program::{FieldId, MethodId, Program, ProtoId, StringId, TypeId};
+use super::{FieldId, MethodId, Program, ProtoId, StringId, TypeId, weight};
 
 /// What passes add later has only the names that it has now.
 pub struct Originals {
@@ -9,11 +9,15 @@ pub struct Originals {
     pub classes: Vec<(TypeId, Option<StringId>)>,
     fields: Vec<(TypeId, StringId, TypeId)>,
     methods: Vec<(TypeId, StringId, ProtoId)>,
+    /// Of each method that had code.
+    code_units: Vec<(MethodId, u32)>,
 }
 
 impl Originals {
     pub fn new(program: &Program) -> Self {
+        let with_code = program.app_methods().filter(|&method| program[method].code.is_some());
         Self {
+            code_units: with_code.map(|method| (method, program.input_code_units(method))).collect(),
             descriptors: (0..program.names.type_count()).map(|n| program.names.descriptor_id(TypeId::new(n))).collect(),
             classes: program.app_classes.iter().map(|&ty| (ty, program[ty].source_file)).collect(),
             fields: program.fields.iter().map(|field| (field.owner, field.name, field.ty)).collect(),
@@ -32,6 +36,16 @@ impl Originals {
 
     pub fn method(&self, method: MethodId) -> Option<(TypeId, StringId, ProtoId)> {
         self.methods.get(method.index()).copied()
+    }
+
+    /// The estimated bytes of each part of the input, with its class.
+    pub fn weights(&self, program: &Program) -> impl Iterator<Item = (TypeId, u64)> {
+        let fields = self.fields.iter().zip(&program.fields).filter(|(_, now)| now.origin.is_written());
+        let methods = self.methods.iter().zip(&program.methods).filter(|(_, now)| now.origin.is_written());
+        (self.classes.iter().map(|class| (class.0, weight::CLASS)))
+            .chain(fields.map(|(field, _)| (field.0, weight::FIELD)))
+            .chain(methods.map(|(method, _)| (method.0, weight::METHOD)))
+            .chain(self.code_units.iter().map(|&(id, units)| (self.methods[id.index()].0, weight::code(units))))
     }
 
     /// The classes that remain under another name.
