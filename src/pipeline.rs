@@ -96,11 +96,12 @@ pub fn run(app: &mut App, on_start: &mut dyn FnMut(&'static str)) -> Result<()> 
         if app.driver.is_enabled(pass.name) && (!app.rules.dont_optimize || NOT_OPTIMISING.contains(&pass.name)) {
             let rewrites = (pass.run)(app)?;
             app.driver.count(pass.name, rewrites);
+            app.driver.ledger.iter().for_each(|ledger| ledger.settle(pass.name, &app.program, &app.bodies));
         }
     }
     shake::check_discarded(app)
 }
 
 pub fn summarise(driver: &Driver) -> Vec<PassSummary> {
-    driver.counts().map(|(name, rewrites)| PassSummary { name, rewrites }).collect()
+    driver.counts().map(|(name, rewrites)| PassSummary { name, rewrites, saved_bytes: 0 }).collect()
 }

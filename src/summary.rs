@@ -64,6 +64,8 @@ pub enum Signature {
 pub struct PassSummary {
     pub name: &'static str,
     pub rewrites: usize,
+    /// An estimate of the dex bytes, made only for a report. Code that a pass leaves unused counts for `shake`.
+    pub saved_bytes: i64,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -160,6 +160,20 @@ fn the_json_report_accounts_for_the_dex_and_names_idle_rules() {
 }
 
 #[test]
+fn the_json_report_shares_out_the_saving_and_places_sunk_allocations() {
+    let folder = Folder::new();
+    folder.succeed("app.apk -o out.apk --report out.json", "");
+    let report: serde_json::Value = serde_json::from_str(&folder.text("out.json")).unwrap();
+    let (passes, number) = (report["passes"].as_array().unwrap(), |it: &serde_json::Value| it.as_i64().unwrap());
+    let saved = number(&report["before"]["dex_bytes"]) - number(&report["after"]["dex_bytes"]);
+    let shared: i64 = passes.iter().map(|pass| number(&pass["saved_bytes"])).sum();
+    assert!(saved > 0 && (saved - shared).abs() <= passes.len() as i64, "{shared} of {saved}");
+    let (vector, sunk) = ("dev.shrinker.sample.Vector", report["sunk_allocations"].as_array().unwrap());
+    let sum = json!({ "method": format!("{vector}.plus"), "file": "Vector.java", "line": 12, "type": vector });
+    assert!(sunk.contains(&sum), "{sunk:?}");
+}
+
+#[test]
 fn the_other_commands_print_their_results() {
     let folder = Folder::new();
     assert!(folder.succeed("passes", "").stdout.lines().any(|line| line.starts_with("rename ")));

@@ -26,6 +26,14 @@ pub struct Position {
     pub caller: Option<PosId>,
 }
 
+/// An allocation that no longer happens where the input had it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sunk {
+    pub method: MethodId,
+    pub line: u32,
+    pub ty: TypeId,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Data {
     /// A switch's keys, ascending.
@@ -66,6 +74,8 @@ pub struct Body {
     pub blocks: Vec<Block>,
     pub positions: Vec<Position>,
     pub data: Vec<Data>,
+    /// For the report. It stands here so that a trial which is thrown away takes its entries along.
+    pub sunk: Vec<Sunk>,
     /// What the lines of the input meant.
     pub lines: Lines,
     /// Whether a pass has changed it, so that the input's bytecode no longer stands for it.
@@ -124,6 +134,7 @@ impl Body {
             blocks: vec![Block::default()],
             positions: vec![Position { line: NO_LINE, method, caller: None }],
             data: Vec::new(),
+            sunk: Vec::new(),
             lines: Lines::Table,
             edited: false,
             is_dirty: true,

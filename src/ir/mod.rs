@@ -25,7 +25,7 @@ mod users;
 mod verify;
 
 pub use bodies::{Bodies, Slot};
-pub use body::{Block, BlockId, Body, Catch, Data, DataId, Guard, PosId, Position, Value};
+pub use body::{Block, BlockId, Body, Catch, Data, DataId, Guard, PosId, Position, Sunk, Value};
 pub use dominators::Dominators;
 pub use inst::{Args, BinaryOp, Call, Compare, Cond, Element, Inst, Kind, Num, Op, UnaryOp};
 pub use lift::lift;

@@ -14,6 +14,7 @@ use std::path::Path;
 
 use crate::ir::text;
 use crate::package::{Package, write_atomically};
+use crate::passes::ledger::Ledger;
 use crate::program::{MethodId, Originals, Program};
 use crate::report::Report;
 use crate::{Error, Options, Result, Shares, Signature, Sizes, Summary, pipeline};
@@ -46,6 +47,7 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         let dex_bytes = load::input_dex(&app.program).iter().map(|(_, bytes)| bytes.len() as u64).sum();
         summary.before = sizes(&app.program, package.size(), dex_bytes, package.packed_dex_size());
 
+        app.driver.ledger = options.report.as_ref().map(|_| Ledger::new(&app.program));
         pipeline::run(&mut app, &mut |name| phases.start(name))?;
         (summary.passes, summary.last_rewrite) = (pipeline::summarise(&app.driver), app.driver.last_rewrite());
         let edited = app.bodies.iter().filter(|body| body.edited).count();
@@ -73,7 +75,7 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         }
         let name = input.file_name().unwrap_or_default().to_string_lossy();
         let report = options.report.as_ref().map(|path| {
-            let report = Report::new(&name, &app, &codes, &originals, &summary);
+            let report = Report::new(&name, &app, &codes, &originals, &mut summary);
             let is_page = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it == "htm");
             if is_page { report.html(&app, &originals) } else { report.json() }
         });

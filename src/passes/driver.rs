@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::ledger::Ledger;
 use crate::analysis::facts::Facts;
+use crate::codegen::select;
 use crate::ir::{self, Body};
 use crate::program::Program;
 
@@ -27,6 +29,8 @@ pub struct Driver {
     /// When bisecting: how many rewrites are still allowed, and the last that was.
     allowance: Option<Mutex<(usize, Option<String>)>>,
     verifies: bool,
+    /// Kept only for a report.
+    pub ledger: Option<Ledger>,
 }
 
 impl Driver {
@@ -38,7 +42,7 @@ impl Driver {
     ) -> Self {
         let counts: IndexMap<_, _, _> = enabled.map(|name| (name, AtomicUsize::new(0))).collect();
         let method_passes = all.iter().filter(|pass| counts.contains_key(pass.name)).collect();
-        Self { method_passes, counts, allowance: bisect.map(|limit| Mutex::new((limit, None))), verifies }
+        Self { method_passes, counts, allowance: bisect.map(|limit| Mutex::new((limit, None))), verifies, ledger: None }
     }
 
     /// Runs the method passes until each has seen the body as it is, and says whether any changed it.
@@ -54,6 +58,7 @@ impl Driver {
 
     fn run_method_passes(&self, body: &mut Body, facts: Facts, counts: bool) -> bool {
         let (passes, mut idle, mut changed) = (self.method_passes.len(), 0, false);
+        let mut account = self.ledger.as_ref().filter(|_| counts).map(|ledger| (ledger, select::estimate(body)));
         for pass in self.method_passes.iter().cycle().take(passes * MAX_ROUNDS) {
             let backup = (counts && self.is_bisecting()).then(|| body.clone());
             let rewrites = (pass.run)(body, facts);
@@ -61,6 +66,10 @@ impl Driver {
             if rewrites > 0 && (!counts || self.allows(describe)) {
                 self.count(pass.name, if counts { rewrites } else { 0 });
                 self.finish_edit(pass.name, body, facts.program);
+                if let Some((ledger, units)) = &mut account {
+                    let before = std::mem::replace(units, select::estimate(body));
+                    ledger.credit(pass.name, before, *units);
+                }
                 (idle, changed) = (0, true);
                 continue;
             }

@@ -1,6 +1,7 @@
 //! The rewrites. The pipeline says which run, and in what order.
 
 pub mod driver;
+pub mod ledger;
 pub mod method;
 pub mod program;
 

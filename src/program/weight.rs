@@ -7,3 +7,7 @@ pub const METHOD: u64 = 30;
 pub fn code(units: u32) -> u64 {
     28 + 2 * u64::from(units)
 }
+
+pub fn string(text: &[u8]) -> u64 {
+    6 + text.len() as u64
+}

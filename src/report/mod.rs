@@ -1,6 +1,7 @@
 //! What `--report` writes: JSON for programs, or one self-contained page for people.
 
 mod packages;
+mod passes;
 mod reasons;
 
 use base64ct::{Base64, Encoding};
@@ -12,6 +13,7 @@ use crate::passes::App;
 use crate::program::Originals;
 use crate::{Error, Result, Summary};
 use packages::PackageSize;
+use passes::SunkAllocation;
 
 /// Raised when a field goes or changes its meaning, but not when one is added.
 const FORMAT_VERSION: u32 = 1;
@@ -24,12 +26,16 @@ pub struct Report<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     packages: Vec<PackageSize>,
+    sunk_allocations: Vec<SunkAllocation>,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(name: &'a str, app: &App, codes: &Codes, originals: &Originals, summary: &'a Summary) -> Self {
+    pub fn new(name: &'a str, app: &App, codes: &Codes, originals: &Originals, summary: &'a mut Summary) -> Self {
+        let entries = app.driver.ledger.as_ref().filter(|_| !summary.kept_input_dex).map(|ledger| ledger.entries());
+        entries.iter().for_each(|entries| passes::share_savings(entries, summary));
+        let sunk_allocations = entries.map_or_else(Vec::new, |it| passes::sunk_allocations(app, &it, originals));
         let packages = packages::sizes(app, codes, originals, summary);
-        Self { format_version: FORMAT_VERSION, app: name, summary, packages }
+        Self { format_version: FORMAT_VERSION, app: name, summary, packages, sunk_allocations }
     }
 
     pub fn json(&self) -> Result<Vec<u8>> {

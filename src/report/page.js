@@ -13,6 +13,7 @@ function element(tag, properties, ...children) {
 }
 
 function bytes(size) {
+  if (size < 0) return `−${bytes(-size)}`;
   if (size < 1e3) return `${size} B`;
   return size < 999500 ? `${(size / 1e3).toPrecision(3)} kB` : `${(size / 1e6).toFixed(2)} MB`;
 }
@@ -153,5 +154,8 @@ byId("search").oninput = answer;
 showTable("Reflection that nothing explains", "A rule that explains one of these calls frees up to this much.", costs(report.unexplained));
 showTable("What keeps the most", "Code that several of these would keep counts for the first to reach it.", costs(report.causes));
 showTable("Rules that matched nothing", "", report.unmatched_rules.map((rule) => [rule]));
-showTable("Passes", "The rewrites that each one made.", report.passes.map((pass) => [count(pass.rewrites), pass.name]));
+showTable("What each pass saved", "Estimated dex bytes, and rewrites. Code that a pass leaves unused counts for shake, which removes it.",
+  report.passes.sort((a, b) => b.saved_bytes - a.saved_bytes).map((pass) => [bytes(pass.saved_bytes), count(pass.rewrites), pass.name]));
+showTable("Sunk allocations", "Objects that are no longer made, or only on the paths where they escape.",
+  report.sunk_allocations.map(({ type, method, file, line }) => [`${type} at ${method}(${[file ?? "Unknown Source", line].filter(Boolean).join(":")})`]));
 showTable("Warnings", "", report.warnings.map((warning) => [warning]));

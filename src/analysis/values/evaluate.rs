@@ -151,7 +151,7 @@ impl Evaluator<'_> {
             Op::If(_) | Op::Switch(_) if (0..args.len()).any(|n| self.arg(branch, n) == Fact::Never) => Exits::None,
             Op::If(cond) => {
                 let is_same = (body.uncast(args[0]) == body.uncast(args[1]))
-                    .then(|| matches!(cond, Cond::Eq | Cond::Le | Cond::Ge));
+                    .then_some(matches!(cond, Cond::Eq | Cond::Le | Cond::Ge));
                 let outcome =
                     is_same.or_else(|| arithmetic::decide(program, cond, self.arg(branch, 0), self.arg(branch, 1)));
                 outcome.map_or(Exits::All, |holds| Exits::Only(succs[usize::from(!holds)]))

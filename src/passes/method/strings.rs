@@ -86,7 +86,7 @@ impl Chains<'_> {
 
     fn link(&self, body: &Body, call: Value) -> Option<Link> {
         let (Op::Invoke(_, method), args) = (body[call].op, &body[call].args) else { return None };
-        let (known, &[ref parameter]) = (&self.program.known, &self.program.proto_of(method.def).parameters[..]) else {
+        let (known, [parameter]) = (&self.program.known, &self.program.proto_of(method.def).parameters[..]) else {
             return (args.len() == 1).then(|| Link { call, text: Some(Vec::new()), is_string: false });
         };
         let is_append = !self.program.is_constructor(method.def);

@@ -143,8 +143,11 @@ fn wish(facts: Facts, body: &Body, has_kin: bool, has_used_result: bool) -> Opti
         parameters: parameters.collect(),
     };
     access.set(Access::VARARGS, access.contains(Access::VARARGS) && proto == *old);
-    (proto != *old || access != def.access)
-        .then(|| (method, proto, Change { kept, drops_result, proto: def.proto, access }))
+    (proto != *old || access != def.access).then_some((
+        method,
+        proto,
+        Change { kept, drops_result, proto: def.proto, access },
+    ))
 }
 
 /// Whether a method of this name and proto is in the class, above it or below it.

@@ -62,6 +62,16 @@ impl Allocation {
         }
     }
 
+    pub fn record(&self, body: &Body) -> Option<crate::ir::Sunk> {
+        let (inst, position) = (&body[self.object], body[body[self.object].pos]);
+        let ty = match inst.op {
+            Op::New(ty) | Op::NewArray(ty) | Op::FilledArray(ty) => ty,
+            Op::Invoke(_, boxing) => boxing.owner,
+            _ => return None,
+        };
+        Some(crate::ir::Sunk { method: position.method, line: position.line, ty })
+    }
+
     pub fn at(facts: Facts, body: &Body, users: &Users, object: Value) -> Option<Self> {
         let (program, inst) = (facts.program, &body[object]);
         if !Self::may_start(facts, inst.op) || !own_effects(facts, body, object, true).is_removable() {

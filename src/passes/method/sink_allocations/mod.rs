@@ -40,6 +40,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         if let Some(plan) =
             allocations.iter().find_map(|allocation| plan::Plan::new(facts, body, &users, &homes, allocation))
         {
+            body.sunk.extend(plan.allocation.record(body));
             plan.carry_out(facts, body, &homes);
         } else if !joins::open_join(facts, body, &users, &homes, &allocations) {
             break;

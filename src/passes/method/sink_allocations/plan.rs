@@ -21,7 +21,7 @@ enum Site {
 }
 
 pub struct Plan {
-    allocation: Allocation,
+    pub allocation: Allocation,
     debt: Debt,
     sites: Vec<Site>,
     /// Uses that come before any escape.
