@@ -13,6 +13,8 @@ pub mod codegen;
 #[doc(hidden)]
 pub mod dex;
 #[doc(hidden)]
+pub mod golden;
+#[doc(hidden)]
 pub mod ir;
 pub mod mapping;
 #[doc(hidden)]

@@ -102,6 +102,17 @@ pub fn run(app: &mut App, on_start: &mut dyn FnMut(&'static str)) -> Result<()> 
     shake::check_discarded(app)
 }
 
+/// Runs the named passes in the order given. Method passes that stand together go round each body together.
+pub fn run_only(app: &mut App, names: &[&str]) -> Result<()> {
+    let is_method_pass = |name: &&str| METHOD_PASSES.iter().any(|pass| pass.name == *name);
+    for group in names.chunk_by(|a, b| is_method_pass(a) && is_method_pass(b)) {
+        let name = if is_method_pass(&group[0]) { METHODS.name } else { group[0] };
+        let pass = PIPELINE.iter().find(|pass| pass.name == name);
+        (pass.ok_or_else(|| Error::usage(format!("there is no pass called {name:?}")))?.run)(app)?;
+    }
+    Ok(())
+}
+
 pub fn summarise(driver: &Driver) -> Vec<PassSummary> {
     driver.counts().map(|(name, rewrites)| PassSummary { name, rewrites, saved_bytes: 0 }).collect()
 }
