@@ -138,6 +138,22 @@ fn a_bundle_carries_its_mapping_and_a_second_run_composes_with_it() {
 }
 
 #[test]
+fn retrace_takes_any_line_end_and_refuses_what_it_would_misread() {
+    let folder = Folder::new();
+    for end in ["\n", "\r\n", "\r"] {
+        fs::write(folder.path("map"), ["# R8", "app.Oops -> a.b:", "    1:1:void f():7 -> c", ""].join(end)).unwrap();
+        let retraced = folder.succeed("retrace map", &["a.b", "at a.b.c(:1)", ""].join(end)).stdout;
+        assert_eq!(retraced, "app.Oops\nat app.Oops.f(Oops.java:7)\n");
+    }
+    fs::write(folder.path("wide"), b"\xff\xfea\0\n\0").unwrap();
+    fs::write(folder.path("empty"), "").unwrap();
+    for (arguments, cause) in [("retrace map wide", "wide: it is UTF-16"), ("retrace empty", "it is empty")] {
+        let run = folder.run(arguments, "");
+        assert!(run.status == 1 && run.stderr.contains(cause), "{}", run.stderr);
+    }
+}
+
+#[test]
 fn services_follow_their_classes() {
     let folder = Folder::new();
     folder.succeed("base.apk -o out.apk --rename", "");

@@ -98,7 +98,7 @@ fn passes() -> Result<()> {
 
 /// Line by line, so that it can follow `adb logcat`.
 fn retrace(mapping: &Path, trace: Option<&Path>) -> Result<()> {
-    let mapping = Mapping::open(mapping)?;
+    let mapping = Mapping::open_filled(mapping)?;
     let unreadable = |cause| Error::in_file(trace.unwrap_or(Path::new("standard input")), cause);
     let input: Box<dyn BufRead> = match trace.filter(|&path| path != Path::new("-")) {
         Some(path) => Box::new(BufReader::new(File::open(path).map_err(unreadable)?)),
@@ -107,7 +107,13 @@ fn retrace(mapping: &Path, trace: Option<&Path>) -> Result<()> {
     let mut retracer = Retracer::new(&mapping);
     for line in input.split(b'\n') {
         let line = line.map_err(unreadable)?;
-        print(&retracer.line(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim_end_matches('\r'))?)?;
+        if line.starts_with(b"\xff\xfe") {
+            return Err(unreadable(io::Error::other("it is UTF-16, as PowerShell's `>` writes; save it as UTF-8")));
+        }
+        let text = String::from_utf8_lossy(&line);
+        for line in text.trim_start_matches('\u{feff}').trim_end_matches('\r').split('\r') {
+            print(&retracer.line(line)?)?;
+        }
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ mod resources;
 mod shaking;
 mod write;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use crate::ir::text;
@@ -48,7 +49,11 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         summary.before = sizes(&app.program, package.size(), dex_bytes, package.packed_dex_size());
 
         app.driver.ledger = options.report.as_ref().map(|_| Ledger::new(&app.program));
-        pipeline::run(&mut app, &mut |name| phases.start(name))?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| pipeline::run(&mut app, &mut |name| phases.start(name))));
+        outcome.map_err(|_| {
+            let pass = phases.current();
+            Error::internal(format!("internal error in {pass}. Nothing was written; --disable {pass} turns it off"))
+        })??;
         (summary.passes, summary.last_rewrite) = (pipeline::summarise(&app.driver), app.driver.last_rewrite());
         let edited = app.bodies.iter().filter(|body| body.edited).count();
         shaking::report(&mut app, &mut summary)?;

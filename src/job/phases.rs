@@ -20,6 +20,10 @@ impl Phases {
         self.starts.push((name, Instant::now()));
     }
 
+    pub fn current(&self) -> &'static str {
+        self.starts.last().map_or("", |start| start.0)
+    }
+
     pub fn finish(self) -> Vec<Timing> {
         let ends = self.starts.iter().skip(1).map(|start| start.1).chain([Instant::now()]);
         self.starts.iter().zip(ends).map(|(&(phase, start), end)| Timing { phase, wall: end - start }).collect()

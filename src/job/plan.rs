@@ -54,7 +54,7 @@ pub fn signer(package: &Package, options: &Options) -> Result<Option<Signer>> {
 /// The mapping that was given, or else the one that a bundle holds.
 pub fn input_mapping(package: &Package, program: &Program, options: &Options) -> Result<Option<Mapping>> {
     let mapping = match (&options.input_mapping, package.read(BUNDLED_MAPPING)?) {
-        (Some(path), _) => Mapping::open(path)?,
+        (Some(path), _) => Mapping::open_filled(path)?,
         (None, Some(bytes)) => Mapping::from_bytes(&package.path().join(BUNDLED_MAPPING), bytes.into_owned())?,
         (None, None) if options.complete_rules && !map_ids(program).is_empty() => {
             let cause = "R8 has minified it, so --complete-rules needs R8's mapping; add --input-mapping FILE";

@@ -168,10 +168,12 @@ impl<'c, 'a> Composer<'c, 'a> {
         let mut expanded = vec![0];
         for (depth, Frame { method: input, lines: (line, _) }) in later.frames.iter().enumerate() {
             let is_inlined = depth + 1 < later.frames.len();
-            let earlier = self.earlier_part(input, *line).filter(|_| is_inlined || !is_new);
-            match earlier.and_then(|earlier| earlier.locate(*line, outline_line)) {
-                Some((found, line)) => {
-                    range.frames.extend(found.frames_at(line));
+            let part = |line| self.earlier_part(input, line).filter(|_| is_inlined || !is_new);
+            let at = part(*line).and_then(|part| part.outlined_line(*line, outline_line)).unwrap_or(*line);
+            let earlier = part(at);
+            match earlier.and_then(|earlier| earlier.range_at(at)) {
+                Some(found) => {
+                    range.frames.extend(found.frames_at(at));
                     if depth == 0 && outline_line.is_none() {
                         (range.rewrites, range.outline_call) = (found.rewrites.clone(), found.outline_call.clone());
                     }

@@ -42,7 +42,10 @@ impl Mapping {
     }
 
     /// `path` names it in messages.
-    pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {
+    pub fn from_bytes(path: &Path, mut bytes: Vec<u8>) -> Result<Self> {
+        if memchr::memchr(b'\n', &bytes).is_none() {
+            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
         let text = String::from_utf8(bytes).map_err(|_| Error::in_file(path, "not a mapping: it is not UTF-8 text"))?;
         let (classes, by_original, by_renamed) = Default::default();
         let mut mapping = Self { path: path.to_owned(), text, classes, by_original, by_renamed };
@@ -54,6 +57,16 @@ impl Mapping {
         };
         (mapping.by_original, mapping.by_renamed) = (sorted_by(|span| &span.original), sorted_by(|span| &span.renamed));
         Ok(mapping)
+    }
+
+    /// As [`Self::open`], for a mapping that must explain a build. Even one that renames nothing has a header.
+    pub fn open_filled(path: &Path) -> Result<Self> {
+        let mapping = Self::open(path)?;
+        if mapping.text.trim().is_empty() {
+            Err(Error::in_file(path, "not a mapping: it is empty"))
+        } else {
+            Ok(mapping)
+        }
     }
 
     pub fn path(&self) -> &Path {

@@ -109,12 +109,11 @@ impl<'a> Method<'a> {
         self.ranges.iter().find(|range| (range.lines.0..=range.lines.1).contains(&line))
     }
 
-    /// The range that gives the frames of `line`, and the line within it. After a frame in an outline,
-    /// `outline_line` is that frame's line.
-    fn locate(&self, line: u32, outline_line: Option<u32>) -> Option<(&Range<'a>, u32)> {
-        let range = self.range_at(line)?;
-        let redirected = range.outline_call.as_ref().zip(outline_line).and_then(|(call, at)| call.caller_line(at));
-        redirected.and_then(|line| Some((self.range_at(line)?, line))).or(Some((range, line)))
+    /// If `line` calls an outline that stood at `outline_line`, the line whose range has the frames. That may be
+    /// listed under another signature.
+    fn outlined_line(&self, line: u32, outline_line: Option<u32>) -> Option<u32> {
+        let (call, at) = self.range_at(line)?.outline_call.as_ref().zip(outline_line)?;
+        call.positions.range(..=at).next_back().map(|(_, &line)| line)
     }
 }
 
@@ -126,12 +125,6 @@ impl<'a> Range<'a> {
             let line = first.saturating_add(line - self.lines.0).min(last.max(first));
             Frame { method: frame.method.clone(), lines: (line, line) }
         })
-    }
-}
-
-impl OutlineCall {
-    fn caller_line(&self, outline_line: u32) -> Option<u32> {
-        self.positions.range(..=outline_line).next_back().map(|(_, &line)| line)
     }
 }
 

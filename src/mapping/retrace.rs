@@ -84,8 +84,9 @@ impl<'a> Retracer<'a> {
         let (thrown, outline_line) = (self.thrown.take(), self.outline_line.take());
         let Some(class) = self.class(frame.class)? else { return Ok(None) };
         let overloads: Vec<&Method> = class.methods.iter().filter(|method| method.renamed == frame.method).collect();
+        let line = overloads.iter().find_map(|method| method.outlined_line(frame.line?, outline_line)).or(frame.line);
         let located = |method: &Method<'a>| {
-            let (range, line) = method.locate(frame.line?, outline_line)?;
+            let (range, line) = (method.range_at(line?)?, line?);
             let rewrite = range.rewrites.iter().find(|rewrite| Some(&rewrite.thrown) == thrown.as_ref());
             Some(range.frames_at(line).skip(rewrite.map_or(0, |rewrite| rewrite.inner_frames)).collect())
         };

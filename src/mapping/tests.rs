@@ -16,7 +16,7 @@ app.Cart -> a.a:
       # {"id":"com.android.tools.r8.outlineCallsite","positions":{"0":10,"2":11},"outline":"La/c;m()V"}
     10:10:int total(app.Oops):30:30 -> b
     11:11:int total(app.Oops):31:31 -> b
-    12:12:int app.Basket.total():35:35 -> b
+    12:12:int app.Basket.total(app.Oops):35:35 -> b
       # {"id":"com.android.tools.r8.residualsignature","signature":"()I"}
     20:20:void add(app.Oops):40:40 -> b
     void plain() -> c

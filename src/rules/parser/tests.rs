@@ -95,7 +95,9 @@ fn files_as_people_save_them() {
 fn the_lab_rules_parse() {
     for folder in ["app", "lib"] {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("lab/rules").join(folder);
-        let files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+        // It includes a file that only the lab's set-up makes.
+        files.retain(|file| !file.ends_with("rest-client.pro"));
         assert!(Rules::read(&files).unwrap().keeps.len() > 20);
     }
 }
