@@ -31,9 +31,9 @@ CORES = len(os.sched_getaffinity(0))
 APPS = ["apidemos", "appium-settings", "uiautomator2-server", "espresso-server"]
 PROGRAMS = ["baksmali", "rhino", "scraper", "kotlin-mix", "rest-client"]
 CORPUS = [*APPS, *PROGRAMS, "kotlinc"]
-# R8 takes a quarter of an hour on the whole corpus, so the quick checks take its two cheapest entries.
-CHECKED = CORPUS if FULL else [*APPS, *PROGRAMS]
-CHECKED_AFTER_R8 = CORPUS if FULL else ["appium-settings", "kotlin-mix"]
+# CI has an unoptimised binary and a few minutes, so the quick checks take the cheapest entries.
+CHECKED = CORPUS if FULL else ["appium-settings", "kotlin-mix"]
+CHECKED_AFTER_R8 = CORPUS if FULL else ["kotlin-mix"]
 
 # A JVM that starts fast, for tools that run for seconds.
 JAVA = ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xshare:auto"]
