@@ -47,7 +47,7 @@ impl Driver {
 
     /// Runs the method passes until each has seen the body as it is, and says whether any changed it.
     pub fn optimise(&self, body: &mut Body, facts: Facts) -> bool {
-        self.run_method_passes(body, facts, true)
+        !body.is_frozen && self.run_method_passes(body, facts, true)
     }
 
     /// As `optimise`, for an untidy copy that may be thrown away, so that nothing is counted.
