@@ -5,7 +5,8 @@ use crate::ir::Body;
 use crate::passes::App;
 use crate::passes::driver::{Driver, MethodPass};
 use crate::passes::method::{
-    assume, branches, constants, copies, dead_code, load_store, redundancy, simplify, sink_allocations, strings,
+    assume, branches, constants, copies, dead_code, iterators, library_calls, load_store, redundancy, simplify,
+    sink_allocations, strings,
 };
 use crate::passes::program::{fields, inline, member_values, optimise, rebind, rename, shake, signatures, widen};
 use crate::{Error, Options, PassSummary, Result};
@@ -30,6 +31,8 @@ const METHOD_PASSES: &[MethodPass] = &[
     method("assume", assume::run, "applies -assumenosideeffects and -assumevalues"),
     method("constants", constants::run, "propagates constants, ranges, nullness and types within a method"),
     method("simplify", simplify::run, "applies algebraic identities"),
+    method("library-calls", library_calls::run, "replaces calls on boxes and strings with cheaper ones"),
+    method("iterators", iterators::run, "walks an ArrayList by index"),
     method("strings", strings::run, "shortens StringBuilder chains"),
     method("copies", copies::run, "turns short array copies into loads and stores"),
     method("sink-allocations", sink_allocations::run, "builds an object only on the paths where it escapes"),

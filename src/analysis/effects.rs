@@ -10,9 +10,8 @@ use super::library::Trait;
 use super::non_null::NonNull;
 use super::pins::Pin;
 use super::targets::Callees;
-use super::values::Object;
-use crate::ir::{BinaryOp, Bodies, Body, Cond, Element, Op, Value};
-use crate::program::{Access, FieldId, MethodId, Origin, TypeId};
+use crate::ir::{BinaryOp, Block, BlockId, Bodies, Body, Call, Cond, Element, Op, Value};
+use crate::program::{Access, FieldId, MethodId, Origin, Program, TypeId};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,14 +26,25 @@ bitflags::bitflags! {
         /// Its result may depend on when it runs.
         const READS = 1 << 4;
         const READS_RECEIVER = 1 << 5;
+        /// On its way to throwing, it may write places that it otherwise does not.
+        const WRITES_WHEN_THROWING = 1 << 6;
     }
 }
 
 /// Fields and array elements, several to a bit.
 pub type Places = u128;
 
-pub fn field_place(field: FieldId) -> Places {
-    1 << (Element::ALL.len() + field.index() % (Places::BITS as usize - Element::ALL.len()))
+/// Every field that the platform declares, since any of its methods may set one.
+const LIBRARY_FIELDS: Places = 1 << Element::ALL.len();
+/// The size of every `ArrayList`.
+pub const LIST_SIZES: Places = LIBRARY_FIELDS << 1;
+const FIRST_FIELD_BIT: usize = Element::ALL.len() + 2;
+
+pub fn field_place(program: &Program, field: FieldId) -> Places {
+    match program[field].origin {
+        Origin::App => 1 << (FIRST_FIELD_BIT + field.index() % (Places::BITS as usize - FIRST_FIELD_BIT)),
+        _ => LIBRARY_FIELDS,
+    }
 }
 
 pub fn element_place(element: Element) -> Places {
@@ -46,6 +56,7 @@ pub struct Effects {
     pub flags: Effect,
     /// Synchronising counts as reading and writing everything.
     pub reads: Places,
+    /// In a run that completes.
     pub writes: Places,
 }
 
@@ -73,6 +84,22 @@ impl Effects {
         !self.flags.intersects(Effect::THROWS | Effect::WRITES | Effect::WRITES_RECEIVER)
     }
 
+    /// The places that it writes in a run that completes, or else throws.
+    pub fn written(self, completed: bool) -> Places {
+        if !completed && self.flags.contains(Effect::WRITES_WHEN_THROWING) { Places::MAX } else { self.writes }
+    }
+
+    /// As they count for a method in which they have this sequel.
+    fn before(mut self, sequel: Sequel) -> Self {
+        match sequel {
+            Sequel::Returns => {}
+            Sequel::ReturnsFromHandler => self.writes = self.written(false),
+            Sequel::Throws if std::mem::take(&mut self.writes) != 0 => self.flags |= Effect::WRITES_WHEN_THROWING,
+            Sequel::Throws => {}
+        }
+        self
+    }
+
     /// As a caller sees them, given what it passes for the receiver.
     fn through(mut self, receiver: Holder) -> Self {
         if receiver == Holder::Other && self.flags.contains(Effect::WRITES_RECEIVER) {
@@ -97,6 +124,18 @@ enum Holder {
 /// Methods, then virtual call sites, then the initialisation of each type.
 type Node = u32;
 
+/// How a method may go on after one of its instructions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sequel {
+    Returns,
+    /// It may return even if the instruction throws.
+    ReturnsFromHandler,
+    Throws,
+}
+
+/// What a node does itself, and the nodes that it runs.
+type Parts = (Effects, Vec<(Node, Holder, Sequel)>);
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Shape {
     #[default]
@@ -107,6 +146,10 @@ pub enum Shape {
     NullCheck,
     /// It returns one of its arguments.
     Returns(u8),
+    /// It returns a clone of its receiver, by `Object.clone`.
+    ClonesReceiver,
+    /// It returns a clone of the array in a static field of its class.
+    ClonesArray(FieldId),
 }
 
 #[derive(Default)]
@@ -124,7 +167,19 @@ impl Summaries {
         let (first_site, first_type) = (program.methods.len(), program.methods.len() + sites.len());
         let mut this = Self { effects: Vec::new(), shapes: Vec::new(), first_site, first_type };
         let body_of = |index: usize| bodies.get(MethodId::new(index)).filter(|body| facts.is_transparent(body.method));
-        this.shapes = (0..first_site).into_par_iter().map(|index| body_of(index).map_or(Shape::Other, shape)).collect();
+        let shape_of = |index: usize| match (body_of(index), bodies.get(MethodId::new(index))) {
+            (Some(body), _) => cloning_shape(program, body).unwrap_or_else(|| shape(body)),
+            // Rules keep `values` for the platform to call, and say nothing of the app's own calls.
+            (_, Some(body))
+                if program
+                    .app_class(program[body.method].owner)
+                    .is_some_and(|class| class.access.contains(Access::ENUM)) =>
+            {
+                cloning_shape(program, body).unwrap_or_default()
+            }
+            _ => Shape::Other,
+        };
+        this.shapes = (0..first_site).into_par_iter().map(shape_of).collect();
         let checks: Vec<usize> = (0..first_site)
             .into_par_iter()
             .filter(|&index| body_of(index).is_some_and(|body| this.is_null_check(body)))
@@ -134,15 +189,16 @@ impl Summaries {
         let local = |node: usize| match (node.checked_sub(first_site), node.checked_sub(first_type)) {
             (_, Some(ty)) => this.initialisation_parts(facts, TypeId::new(ty)),
             (Some(site), _) if sites[site].is_open => (Effects::ANY, Vec::new()),
-            (Some(site), _) => {
-                (Effects::NONE, sites[site].targets.iter().map(|target| (target.0, Holder::This)).collect())
-            }
+            (Some(site), _) => (
+                Effects::NONE,
+                sites[site].targets.iter().map(|target| (target.0, Holder::This, Sequel::Returns)).collect(),
+            ),
             _ => body_of(node).map_or_else(
                 || (of_library(facts, MethodId::new(node)), Vec::new()),
                 |body| this.body_parts(facts, body),
             ),
         };
-        let (mut effects, calls): (Vec<Effects>, Vec<Vec<(Node, Holder)>>) =
+        let (mut effects, calls): (Vec<Effects>, Vec<_>) =
             (0..first_type + program.names.type_count()).into_par_iter().map(local).unzip();
 
         let (mut is_entered, mut is_done) = (vec![false; effects.len()], vec![false; effects.len()]);
@@ -150,7 +206,7 @@ impl Summaries {
         for root in 0..effects.len() {
             stack.extend((!std::mem::replace(&mut is_entered[root], true)).then_some((root, 0)));
             while let Some(&mut (node, ref mut next)) = stack.last_mut() {
-                let Some(&(callee, receiver)) = calls[node].get(*next) else {
+                let Some(&(callee, receiver, sequel)) = calls[node].get(*next) else {
                     // An initialiser that nothing can notice may as well run later, or never.
                     if node >= first_type {
                         effects[node] =
@@ -164,7 +220,7 @@ impl Summaries {
                 if std::mem::replace(&mut is_entered[callee], true) {
                     *next += 1;
                     let added = if is_done[callee] { effects[callee] } else { Effects::ANY };
-                    effects[node].add(added.through(receiver));
+                    effects[node].add(added.through(receiver).before(sequel));
                 } else {
                     stack.push((callee, 0));
                 }
@@ -201,7 +257,7 @@ impl Summaries {
         let [on_null, otherwise] =
             [cond == Cond::Ne, cond == Cond::Eq].map(|second| &body[entry.succs[usize::from(second)]]);
         let stops = |&value: &Value| match body[value].op {
-            Op::Invoke(crate::ir::Call::Static, method) => self.shape(method.def) == Shape::NeverReturns,
+            Op::Invoke(Call::Static, method) => self.shape(method.def) == Shape::NeverReturns,
             op => op == Op::Throw,
         };
         entry.insts.iter().rev().skip(1).all(|&value| matches!(body[value].op, Op::Param(_)))
@@ -213,7 +269,7 @@ impl Summaries {
             && on_null.insts.iter().any(stops)
     }
 
-    fn initialisation_parts(&self, facts: Facts, ty: TypeId) -> (Effects, Vec<(Node, Holder)>) {
+    fn initialisation_parts(&self, facts: Facts, ty: TypeId) -> Parts {
         let program = facts.program;
         let class = match program.class(ty).filter(|_| program.always_loads(ty)) {
             Some(class) if class.origin == Origin::App => class,
@@ -235,12 +291,32 @@ impl Summaries {
             Effects::NONE,
             first
                 .chain(program.class_initializer(ty).map(|method| method.0))
-                .map(|node| (node, Holder::Other))
+                .map(|node| (node, Holder::Other, Sequel::Returns))
                 .collect(),
         )
     }
 
-    fn body_parts(&self, facts: Facts, body: &Body) -> (Effects, Vec<(Node, Holder)>) {
+    /// For each block, whether some path leads from it to a return.
+    fn returning_blocks(&self, facts: Facts, body: &Body) -> Vec<bool> {
+        let stops = |&value: &Value| match body[value].op {
+            Op::Invoke(Call::Static, method) => {
+                self.shape(method.def) == Shape::NeverReturns && !facts.assumptions.methods.contains_key(&method.def)
+            }
+            _ => false,
+        };
+        let mut returns = vec![false; body.blocks.len()];
+        let mut pending: Vec<BlockId> =
+            body.block_ids().filter(|&block| body[body[block].terminator()].op == Op::Return).collect();
+        while let Some(block) = pending.pop() {
+            if !returns[block.index()] && (body[block].guard.is_some() || !body[block].insts.iter().any(stops)) {
+                returns[block.index()] = true;
+                pending.extend(&body[block].preds);
+            }
+        }
+        returns
+    }
+
+    fn body_parts(&self, facts: Facts, body: &Body) -> Parts {
         let (program, owner) = (facts.program, facts.program[body.method].owner);
         let non_null = NonNull::new(facts, body);
         let is_initialiser = program[body.method].name == program.known.clinit;
@@ -258,7 +334,16 @@ impl Summaries {
         let has_loop = body.block_ids().any(|block| body.is_loop_header(block));
         let (mut effects, mut calls) =
             (Effects::only(if has_loop { Effect::THROWS } else { Effect::empty() }), Vec::new());
-        for (value, inst) in body.iter() {
+        let returns = self.returning_blocks(facts, body);
+        for (block, &value) in
+            body.block_ids().flat_map(|block| body[block].insts.iter().map(move |value| (block, value)))
+        {
+            let inst = &body[value];
+            let sequel = match returns[block.index()] {
+                true if body[block].guards(value) => Sequel::ReturnsFromHandler,
+                true => Sequel::Returns,
+                false => Sequel::Throws,
+            };
             let mut own = own_effects(facts, body, value, non_null.argument(value, 0));
             let receiver =
                 inst.args.first().filter(|_| inst.op.dereferences()).map_or(Holder::Other, |&object| holder(object));
@@ -268,26 +353,34 @@ impl Summaries {
                 }
                 Op::Get(_) => own.flags |= Effect::READS_RECEIVER,
                 Op::PutStatic(field) if is_initialiser && program[field.def].owner == owner => own = Effects::NONE,
-                Op::Invoke(call, method) => {
+                Op::Invoke(_, method) => {
                     let is_passed = facts.traits(method.def).contains(Trait::NULL_CHECK)
                         || self.shape(method.def) == Shape::NullCheck;
-                    match self.node(facts.callees(body.method, call, method, Object::None)) {
-                        Some(_) if is_passed && non_null.argument(value, 0) => {}
-                        Some(node) => calls.push((node, receiver)),
-                        None => own.add(Effects::ANY),
+                    match facts.callees_in(body, value) {
+                        Callees::One(_) if is_passed && non_null.argument(value, 0) => {}
+                        Callees::One(target)
+                            if receiver == Holder::Fresh && facts.traits(target).contains(Trait::CLOSED) =>
+                        {
+                            own.add(Effects::only(of_library(facts, target).flags - Effect::READS))
+                        }
+                        callees if facts.is_pure_on_text(body, value, callees) => {}
+                        callees => match self.node(callees) {
+                            Some(node) => calls.push((node, receiver, sequel)),
+                            None => own.add(Effects::ANY),
+                        },
                     }
                 }
                 _ => {}
             }
-            effects.add(own.through(receiver));
+            effects.add(own.through(receiver).before(sequel));
             calls.extend(
                 facts
                     .may_initialise(owner, inst.op)
-                    .map(|class| ((self.first_type + class.index()) as Node, Holder::Other)),
+                    .map(|class| ((self.first_type + class.index()) as Node, Holder::Other, sequel)),
             );
             let lets_go = |(n, &arg): (usize, &Value)| {
                 holder(arg) == Holder::This
-                    && !(n == 0 && inst.op.dereferences())
+                    && !(n == 0 && inst.op.dereferences() && inst.op != Op::Throw)
                     && !matches!(inst.op, Op::Cast(_) | Op::InstanceOf(_) | Op::If(_))
             };
             if inst.args.iter().enumerate().any(lets_go) {
@@ -309,22 +402,49 @@ fn shape(body: &Body) -> Shape {
     shapes.reduce(|a, b| if a == b { a } else { Shape::Other }).unwrap_or(Shape::NeverReturns)
 }
 
-fn of_library(facts: Facts, method: MethodId) -> Effects {
-    match facts.traits(method) {
-        traits if traits.contains(Trait::STABLE) => Effects::NONE,
-        // Of the classes with such methods, only these two have state that changes.
-        traits if traits.contains(Trait::PURE) => {
-            let owner = facts.program.names.descriptor(facts.program[method].owner);
-            Effects::only(if matches!(owner, b"Ljava/lang/Thread;" | b"Ljava/lang/StringBuilder;") {
-                Effect::READS
-            } else {
-                Effect::empty()
-            })
+/// The shape of a body that does nothing but return a clone, unless cloning throws.
+fn cloning_shape(program: &Program, body: &Body) -> Option<Shape> {
+    let owner = program[body.method].owner;
+    let next = |block: &&Block| if let [only] = block.succs[..] { Some(&body[only]) } else { None };
+    let path = std::iter::successors(Some(&body[BlockId::ENTRY]), next).take(4).flat_map(|block| &block.insts);
+    let mut steps = path.copied().filter(|&value| !matches!(body[value].op, Op::Param(_) | Op::Goto)).peekable();
+    let field = steps.next_if(|&value| matches!(body[value].op, Op::GetStatic(_)));
+    let call = steps.next()?;
+    let Op::Invoke(kind, method) = body[call].op else { return None };
+    let source = *body[call].args.first().filter(|_| is_clone(program, method.def))?;
+    let (shape, ty) = match body[source].op {
+        Op::GetStatic(array) if Some(source) == field && program[array.def].owner == owner => {
+            program.names.element(method.owner).map(|_| (Shape::ClonesArray(array.def), program[array.def].ty))?
         }
-        traits if traits.contains(Trait::LOCAL) => Effects::only(Effect::WRITES_RECEIVER),
-        traits if traits.contains(Trait::CLOSED) => Effects::only(Effect::THROWS | Effect::WRITES_RECEIVER),
-        _ => Effects::ANY,
+        Op::Param(0)
+            if kind == Call::Super && field.is_none() && program.super_target(owner, method) == Some(method.def) =>
+        {
+            (Shape::ClonesReceiver, owner)
+        }
+        _ => return None,
+    };
+    steps.next_if(|&value| body[value].op == Op::Cast(ty) && body[value].args[0] == call);
+    let end = &body[steps.next()?];
+    (end.op == Op::Return && body.uncast(*end.args.first()?) == call).then_some(shape)
+}
+
+pub fn is_clone(program: &Program, method: MethodId) -> bool {
+    program[method].owner == program.known.object && program.names.string(program[method].name) == b"clone"
+}
+
+fn of_library(facts: Facts, method: MethodId) -> Effects {
+    let traits = facts.traits(method);
+    if !traits.contains(Trait::CLOSED) {
+        return Effects::ANY;
     }
+    let changes = !traits.contains(Trait::PURE) && !traits.contains(Trait::QUERY);
+    let mut effects = Effects::NONE;
+    effects.flags.set(Effect::THROWS, !traits.contains(Trait::PURE) && !traits.contains(Trait::LOCAL));
+    effects.flags.set(Effect::READS, traits.contains(Trait::STATEFUL));
+    effects.flags.set(Effect::WRITES_RECEIVER, changes);
+    effects.writes =
+        if changes { LIBRARY_FIELDS } else { 0 } | if traits.contains(Trait::RESIZES) { LIST_SIZES } else { 0 };
+    effects
 }
 
 /// What an instruction does itself: neither the methods that it calls nor the classes that it initialises.
@@ -375,9 +495,14 @@ pub fn own_effects(facts: Facts, body: &Body, value: Value, has_receiver: bool) 
             }
         }
         Op::Get(field) | Op::Put(field) | Op::GetStatic(field) | Op::PutStatic(field) => {
-            let (def, place) = (&program[field.def], field_place(field.def));
-            let is_settled = def.origin == Origin::Library && def.access.contains(Access::STATIC | Access::FINAL)
-                || facts.knowledge.fields.is_set_once(field.def) && !facts.pins.field(field.def).contains(Pin::WRITTEN);
+            let (def, place) = (&program[field.def], field_place(program, field.def));
+            // `System.out` and its kin are final, and have setters.
+            let is_settled = def.origin == Origin::Library
+                && def.access.contains(Access::STATIC | Access::FINAL)
+                && program.names.descriptor(def.owner) != b"Ljava/lang/System;"
+                || def.origin == Origin::App
+                    && facts.knowledge.fields.is_set_once(field.def)
+                    && !facts.pins.field(field.def).contains(Pin::WRITTEN);
             match inst.op {
                 _ if !facts.field_always_links(field) || def.access.contains(Access::VOLATILE) => {
                     Effects::ANY_ELSEWHERE

@@ -48,7 +48,7 @@ impl Knowledge {
             Facts { program, pins, rules, assumptions, knowledge: &this, values: None },
             bodies,
         );
-        this.fields.note_written_first(written_first);
+        this.fields.note(written_first);
         this.constructors =
             Constructors::new(Facts { program, pins, rules, assumptions, knowledge: &this, values: None }, bodies);
         this
@@ -121,15 +121,49 @@ impl Facts<'_> {
             && !self.assumptions.methods.contains_key(&method.def)
     }
 
+    /// What the methods that a call runs can do, given its arguments.
+    pub fn called_effects(self, body: &Body, call: Value, callees: Callees) -> Effects {
+        if self.is_pure_on_text(body, call, callees) {
+            Effects::NONE
+        } else {
+            self.knowledge.summaries.of_callees(callees)
+        }
+    }
+
+    /// Whether the call is to a method that is pure for some strings, and gets such a string.
+    pub fn is_pure_on_text(self, body: &Body, call: Value, callees: Callees) -> bool {
+        let takes_any_text = |call: Value| {
+            matches!(body[call].op, Op::Invoke(_, method) if self.traits(method.def).contains(Trait::PURE_ON_ANY_TEXT))
+                && declared_type(self.program, body, body[call].args[0]) == Some(self.program.known.string)
+        };
+        let is_text = |value: Value| match body[value].op {
+            Op::Invoke(_, method) => self.traits(method.def).contains(Trait::NON_NULL) || takes_any_text(value),
+            op => matches!(op, Op::String(_)),
+        };
+        matches!(callees, Callees::One(target) if self.traits(target).contains(Trait::PURE_ON_TEXT))
+            && (takes_any_text(call) || body[call].args.len() == 2 && is_text(body[call].args[1]))
+    }
+
     /// All that an instruction can do. `has_receiver` says that its first argument is not null.
     pub fn effects(self, body: &Body, value: Value, has_receiver: bool) -> Effects {
+        self.effects_with(body, value, has_receiver, || self.callees_in(body, value))
+    }
+
+    /// As `effects`, for a caller that knows more of what a call runs.
+    pub fn effects_with(
+        self,
+        body: &Body,
+        value: Value,
+        has_receiver: bool,
+        callees: impl FnOnce() -> Callees,
+    ) -> Effects {
         let op = body[value].op;
         if !op.can_be_guarded() {
             return Effects::NONE;
         }
         let mut effects = own_effects(self, body, value, has_receiver);
         if matches!(op, Op::Invoke(..)) {
-            effects.add(self.knowledge.summaries.of_callees(self.callees_in(body, value)));
+            effects.add(self.called_effects(body, value, callees()));
         }
         if self.owed_initialisation(self.program[body.method].owner, op).is_some() {
             effects.add(Effects::ANY);
@@ -185,11 +219,7 @@ impl Facts<'_> {
             self.program[field.def].access.is_static()
                 && !self.program[field.def].access.contains(crate::program::Access::VOLATILE)
         });
-        usable
-            .find(|&field| {
-                self.program.can_access_field(context, field) && !self.assumptions.fields.contains_key(&field.def)
-            })
-            .map(Op::GetStatic)
+        usable.find(|&field| self.program.can_access_field(context, field)).map(Op::GetStatic)
     }
 
     pub fn has_finalizer(self, class: TypeId) -> bool {
@@ -270,7 +300,14 @@ impl Facts<'_> {
             program.class(ty).is_some_and(|class| !class.access.is_interface() && class.origin != Origin::Shadowed)
         };
         let is_ours = |ty| program.app_class(ty).is_some();
-        let is_judged = is_ours(ty) || is_class(ty) && is_class(own);
+        let is_plain = || program.superclasses(own).all(|class| is_ours(class) || class == program.known.object);
+        let is_collection = || {
+            matches!(
+                program.names.descriptor(ty),
+                b"Ljava/util/Collection;" | b"Ljava/util/List;" | b"Ljava/util/Map;" | b"Ljava/util/Set;"
+            )
+        };
+        let is_judged = is_ours(ty) || is_class(ty) && is_class(own) || is_collection() && is_plain();
         let excludes = |closed: TypeId, other: TypeId| {
             let instances = targets.instances(closed);
             !targets.is_open(closed)
@@ -314,7 +351,14 @@ impl Facts<'_> {
 
     /// Whether every read of the field of one object, or of the static field, gives the same value.
     pub fn is_immutable(self, field: FieldId) -> bool {
-        self.knowledge.fields.is_set_once(field) && self.knowledge.fields.is_written_first(field)
+        self.knowledge.fields.is_set_once(field) && self.knowledge.fields.is_settled_unseen(field)
+    }
+
+    /// Whether the static field holds one array, whose elements stay as its class's initialiser left them.
+    pub fn is_constant_array(self, field: FieldId) -> bool {
+        self.is_immutable(field)
+            && !self.knowledge.fields.may_share_array(field)
+            && !self.pins.field(field).contains(Pin::READ)
     }
 
     fn content(self, object: Object, slot: Slot) -> Option<Fact> {
@@ -356,6 +400,11 @@ impl Facts<'_> {
         let (program, traits) = (self.program, self.traits(method));
         if traits.contains(Trait::RETURNS_RECEIVER) || traits.contains(Trait::NULL_CHECK | Trait::NON_NULL) {
             return Some(args[0].without_null());
+        }
+        if traits.contains(Trait::PURE_ON_ANY_TEXT)
+            && args[0].referent().ty(program).is_none_or(|ty| ty.0 == program.known.string)
+        {
+            return Some(Fact::object(Object::Exact(program.known.string)));
         }
         if !traits.contains(Trait::CLOSED) || args.is_empty() {
             return None;

@@ -1,30 +1,34 @@
 //! Who writes each field, and whether anything can see it before that.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::effects::{Effect, Places, field_place};
+use super::effects::{Effect, Places, field_place, is_clone};
 use super::facts::Facts;
 use super::pins::Pin;
-use crate::ir::{BlockId, Bodies, Body, Call, Dominators, Op, Value};
+use crate::ir::{BlockId, Bodies, Body, Call, Dominators, Op, Users, Value};
 use crate::program::{FieldId, MethodId, Program, TypeId};
 
-const READ: u8 = 1;
-const WRITTEN: u8 = 1 << 1;
-const WRITTEN_TWICE: u8 = 1 << 2;
+const READ: u16 = 1;
+const WRITTEN: u16 = 1 << 1;
+const WRITTEN_TWICE: u16 = 1 << 2;
 /// By anything but its class's initialiser, or a constructor of its class on the object that it builds.
-const WRITTEN_LATER: u8 = 1 << 3;
+const WRITTEN_LATER: u16 = 1 << 3;
 /// By a constructor, before it calls another.
-const WRITTEN_BEFORE_CHAINING: u8 = 1 << 4;
-const WRITTEN_FIRST: u8 = 1 << 5;
-const SINGLETON: u8 = 1 << 6;
+const WRITTEN_BEFORE_CHAINING: u16 = 1 << 4;
+const WRITTEN_FIRST: u16 = 1 << 5;
+const SINGLETON: u16 = 1 << 6;
+/// No other thread can read it between two stores of its constructors or initialiser.
+const SETTLED_UNSEEN: u16 = 1 << 7;
+/// Code may get hold of the array in a static field, and does more than clone it and read it.
+const SHARES_ARRAY: u16 = 1 << 8;
 
 #[derive(Default)]
 pub struct Fields {
     /// By field.
-    flags: Vec<u8>,
+    flags: Vec<u16>,
     /// Classes whose constructors some of their instances skip.
     skipped: FxHashSet<TypeId>,
 }
@@ -43,12 +47,15 @@ pub fn chains(program: &Program, body: &Body, value: Value) -> Option<MethodId> 
 
 impl Fields {
     pub fn scan(program: &Program, bodies: &Bodies) -> Self {
-        let flags: Vec<AtomicU8> = program.fields.iter().map(|_| AtomicU8::new(0)).collect();
+        let flags: Vec<AtomicU16> = program.fields.iter().map(|_| AtomicU16::new(0)).collect();
         let scan = |body: &Body| {
             let (method, mut skipped) = (&program[body.method], Vec::new());
             let is_constructor = program.is_constructor(body.method);
             let last_chain =
                 body.iter().rev().find(|(value, _)| is_constructor && chains(program, body, *value).is_some());
+            for field in shared_arrays(program, body) {
+                flags[field.index()].fetch_or(SHARES_ARRAY, Relaxed);
+            }
             for (value, inst) in body.iter() {
                 match inst.op {
                     Op::Get(field) | Op::GetStatic(field) if flags[field.def.index()].load(Relaxed) & READ == 0 => {
@@ -89,11 +96,11 @@ impl Fields {
             skipped
         };
         let skipped = bodies.par_iter().flat_map_iter(scan).collect();
-        Self { flags: flags.into_iter().map(AtomicU8::into_inner).collect(), skipped }
+        Self { flags: flags.into_iter().map(AtomicU16::into_inner).collect(), skipped }
     }
 
-    /// The fields that are written before any read, each with whether it is a singleton. `facts` knows effects.
-    pub fn find_written_first(facts: Facts, bodies: &Bodies) -> Vec<(FieldId, bool)> {
+    /// The fields that are written before any read, each with its flags. `facts` knows effects.
+    pub fn find_written_first(facts: Facts, bodies: &Bodies) -> Vec<(FieldId, u16)> {
         let program = facts.program;
         let in_class = |&ty: &TypeId| {
             let Some(class) = program.app_class(ty) else { return Vec::new() };
@@ -114,17 +121,22 @@ impl Fields {
                 return found;
             }
             let constructors = class.methods.iter().filter(|&&method| program.is_constructor(method));
-            let mut common: Option<Vec<FieldId>> = None;
+            let (mut common, mut stored_late): (Option<Vec<FieldId>>, _) = (None, FxHashSet::default());
             for &constructor in constructors {
                 let Some(body) = bodies.get(constructor) else { return found };
                 let mut chained = body.iter().filter_map(|(value, _)| chains(program, body, value)).peekable();
+                let first = first_stores(facts, body);
                 if chained.peek().is_none() || chained.any(|callee| program[callee].owner != ty) {
-                    let stored: FxHashSet<FieldId> =
-                        first_stores(facts, body).into_iter().map(|store| store.0).collect();
+                    let stored: FxHashSet<FieldId> = first.iter().map(|store| store.0).collect();
                     common.get_or_insert_with(|| class.fields.clone()).retain(|field| stored.contains(field));
                 }
+                stored_late.extend(body.iter().filter_map(|(value, inst)| match inst.op {
+                    Op::Put(field) if first.binary_search_by_key(&value, |store| store.1).is_err() => Some(field.def),
+                    _ => None,
+                }));
             }
-            found.extend(common.into_iter().flatten().map(|field| (field, false)));
+            let flags = |field| WRITTEN_FIRST | if stored_late.contains(&field) { 0 } else { SETTLED_UNSEEN };
+            found.extend(common.into_iter().flatten().map(|field| (field, flags(field))));
             found
         };
         program
@@ -135,14 +147,12 @@ impl Fields {
             .collect()
     }
 
-    pub fn note_written_first(&mut self, found: Vec<(FieldId, bool)>) {
-        for (field, is_singleton) in found {
-            self.flags[field.index()] |= WRITTEN_FIRST | if is_singleton { SINGLETON } else { 0 };
-        }
+    pub fn note(&mut self, found: Vec<(FieldId, u16)>) {
+        found.into_iter().for_each(|(field, flags)| self.flags[field.index()] |= flags);
     }
 
     /// A field that was added since has every flag in `unknown`.
-    fn has(&self, field: FieldId, flag: u8, unknown: bool) -> bool {
+    fn has(&self, field: FieldId, flag: u16, unknown: bool) -> bool {
         self.flags.get(field.index()).map_or(unknown, |flags| flags & flag != 0)
     }
 
@@ -165,6 +175,15 @@ impl Fields {
         self.has(field, WRITTEN_FIRST, false)
     }
 
+    /// It is written first, and its constructors or initialiser are done with it before another thread can look.
+    pub fn is_settled_unseen(&self, field: FieldId) -> bool {
+        self.has(field, SETTLED_UNSEEN, false)
+    }
+
+    pub fn may_share_array(&self, field: FieldId) -> bool {
+        self.has(field, SHARES_ARRAY, true)
+    }
+
     /// It still holds zero when a constructor of its class starts.
     pub fn starts_at_zero(&self, field: FieldId) -> bool {
         !self.has(field, WRITTEN_BEFORE_CHAINING, true)
@@ -174,6 +193,33 @@ impl Fields {
     pub fn is_singleton(&self, field: FieldId) -> bool {
         self.has(field, SINGLETON, false)
     }
+}
+
+/// The static fields whose arrays the body lets go of, may change, or got from elsewhere.
+fn shared_arrays(program: &Program, body: &Body) -> Vec<FieldId> {
+    let array_field = |op: Op| match op {
+        Op::GetStatic(field) | Op::PutStatic(field) => program.names.element(program[field.def].ty).map(|_| field.def),
+        _ => None,
+    };
+    if body.insts.iter().all(|inst| array_field(inst.op).is_none()) {
+        return Vec::new();
+    }
+    let users = Users::new(body);
+    let reads = |&user: &Value| match body[user].op {
+        Op::Invoke(_, method) => is_clone(program, method.def),
+        op => matches!(op, Op::ArrayGet(_) | Op::ArrayLength | Op::NullCheck),
+    };
+    let is_shared = |value: Value| match body[value].args.first() {
+        None => !users.of(value).iter().all(reads),
+        Some(&array) => {
+            let fills = |user: Value| {
+                matches!(body[user].op, Op::ArrayPut(_) | Op::FillArray(_)) && !body[user].args[1..].contains(&array)
+            };
+            !matches!(body[array].op, Op::NewArray(_) | Op::FilledArray(_))
+                || !users.of(array).iter().all(|user| *user == value || fills(*user) || reads(user))
+        }
+    };
+    body.iter().filter_map(|(value, inst)| array_field(inst.op).filter(|_| is_shared(value))).collect()
 }
 
 /// The stores of an initialiser or constructor to its own class's fields that every return comes after, and that
@@ -209,13 +255,13 @@ fn first_stores(facts: Facts, body: &Body) -> Vec<(FieldId, Value)> {
                 Op::Put(field) | Op::PutStatic(field)
                     if program[field.def].owner == owner && (inst.args.len() == 1) == is_static =>
                 {
-                    let is_unseen = !read.contains(&field.def) && places & field_place(field.def) == 0;
+                    let is_unseen = !read.contains(&field.def) && places & field_place(program, field.def) == 0;
                     if is_on_every_path
                         && is_unseen
                         && !body[block].guards(value)
                         && (is_static || is_this(inst.args[0]))
                     {
-                        stores.push((field.def, inst.args[inst.args.len() - 1]));
+                        stores.push((field.def, value));
                     }
                 }
                 Op::Get(field) | Op::GetStatic(field) if program[field.def].owner == owner => {
@@ -240,14 +286,17 @@ fn first_stores(facts: Facts, body: &Body) -> Vec<(FieldId, Value)> {
     stores
 }
 
-fn singletons(facts: Facts, body: &Body, stores: Vec<(FieldId, Value)>) -> Vec<(FieldId, bool)> {
+fn singletons(facts: Facts, body: &Body, stores: Vec<(FieldId, Value)>) -> Vec<(FieldId, u16)> {
     let first_loop = body.block_ids().find(|&block| body.is_loop_header(block));
     let runs_once = |value: Value| first_loop.is_none_or(|block| value < body[block].insts[0]);
     let mut holders = FxHashMap::default();
-    let classify = |(field, value): (FieldId, Value)| {
+    let classify = |(field, store): (FieldId, Value)| {
+        let value = body[store].args[0];
         let is_new =
             matches!(body[value].op, Op::New(_)) && runs_once(value) && facts.knowledge.fields.has_one_store(field);
-        (field, is_new && *holders.entry(value).or_insert(field) == field)
+        let is_singleton = is_new && *holders.entry(value).or_insert(field) == field;
+        // Other threads wait for the initialiser.
+        (field, WRITTEN_FIRST | SETTLED_UNSEEN | if is_singleton { SINGLETON } else { 0 })
     };
     stores.into_iter().map(classify).collect()
 }

@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::program::{MethodId, Origin, Program};
+use super::facts::Facts;
+use crate::ir::{Call, Op};
+use crate::program::{MethodId, Origin, Program, TypeId};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Trait: u8 {
+    pub struct Trait: u16 {
         /// It calls none of the app's code, and reads and writes none of its fields or arrays.
         const CLOSED = 1;
         /// It changes nothing and never throws, once it has a receiver.
@@ -20,6 +22,16 @@ bitflags::bitflags! {
         /// It throws if its first argument is null, and otherwise does nothing.
         const NULL_CHECK = 1 << 6 | Self::CLOSED.bits();
         const NATURAL = 1 << 7;
+        /// It changes nothing, though it may throw.
+        const QUERY = 1 << 8 | Self::CLOSED.bits();
+        /// What it does depends on state that can change.
+        const STATEFUL = 1 << 9;
+        /// It is pure and gives no null if its last argument is a string that is not null.
+        const PURE_ON_TEXT = 1 << 10;
+        /// So it is for a null string too.
+        const PURE_ON_ANY_TEXT = 1 << 11 | Self::PURE_ON_TEXT.bits();
+        /// It changes the size of a list, which iterators notice.
+        const RESIZES = 1 << 12 | Self::CLOSED.bits();
     }
 }
 
@@ -43,7 +55,7 @@ const TABLE: &[(&str, &str, Trait)] = &[
     ("Class", "isInstance* isArray isInterface isPrimitive getComponentType", Trait::STABLE),
     ("Class", "desiredAssertionStatus getClassLoader", Trait::PURE),
     ("System", "identityHashCode*", Trait::STABLE),
-    ("Thread", "currentThread", FRESH),
+    ("Thread", "currentThread", FRESH.union(Trait::STATEFUL)),
     ("String", "length", Trait::STABLE.union(Trait::NATURAL)),
     ("String", "isEmpty hashCode equals* equalsIgnoreCase+ indexOf lastIndexOf", Trait::STABLE),
     ("String", "toString", Trait::STABLE.union(Trait::RETURNS_RECEIVER)),
@@ -54,14 +66,18 @@ const TABLE: &[(&str, &str, Trait)] = &[
         "charAt codePointAt startsWith+ endsWith+ indexOf+ lastIndexOf+ compareTo+ regionMatches+ matches+",
         Trait::CLOSED,
     ),
+    ("String", "concat+", Trait::PURE_ON_TEXT),
+    ("String", "valueOf(Ljava/lang/Object;)Ljava/lang/String;", Trait::PURE_ON_ANY_TEXT),
     ("String", "format* join*", Trait::NON_NULL),
     ("StringBuilder StringBuffer", "<init>()V", Trait::LOCAL),
     ("StringBuilder", "append+", Trait::LOCAL.union(Trait::RETURNS_RECEIVER)),
     ("StringBuilder", "toString", FRESH),
     ("StringBuilder", "length", Trait::PURE.union(Trait::NATURAL)),
+    ("StringBuilder", "toString length", Trait::STATEFUL),
     ("StringBuilder", "<init>+ setLength charAt", Trait::CLOSED),
     ("StringBuilder StringBuffer", "append* insert*", Trait::RETURNS_RECEIVER),
-    (BOXES, "valueOf toString", FRESH),
+    (BOXES, "valueOf toString()Ljava/lang/String;", FRESH),
+    ("Boolean Byte Short Integer Long Float Double", "toString", FRESH),
     (BOXES, "booleanValue byteValue charValue shortValue intValue longValue floatValue doubleValue", Trait::STABLE),
     (BOXES, "hashCode equals* compare isNaN isInfinite isFinite signum bitCount highestOneBit", Trait::STABLE),
     (BOXES, "numberOfLeadingZeros numberOfTrailingZeros rotateLeft rotateRight reverseBytes", Trait::STABLE),
@@ -94,6 +110,13 @@ const TABLE: &[(&str, &str, Trait)] = &[
     ("java/util/Collections", "unmodifiableList* unmodifiableMap* unmodifiableSet*", CLOSED_NON_NULL),
     ("java/util/Arrays", "asList*", CLOSED_NON_NULL),
     ("java/util/Arrays", "copyOf* copyOfRange*", Trait::NON_NULL),
+    ("java/util/ArrayList", "size isEmpty iterator get", Trait::QUERY.union(Trait::STATEFUL)),
+    ("java/util/ArrayList", "size", Trait::PURE.union(Trait::NATURAL)),
+    ("java/util/ArrayList", "isEmpty", Trait::PURE),
+    ("java/util/ArrayList", "iterator", FRESH),
+    ("java/util/ArrayList", "set*", Trait::CLOSED),
+    ("java/util/ArrayList", "add* remove clear", Trait::RESIZES),
+    ("java/util/ArrayList", "add(Ljava/lang/Object;)Z clear", Trait::LOCAL),
     (EMPTY_CONTAINERS, "<init>()V", Trait::LOCAL),
     (EMPTY_CONTAINERS, "<init>", Trait::CLOSED),
     ("java/util/concurrent/atomic/AtomicInteger java/util/concurrent/atomic/AtomicLong", "<init>", Trait::LOCAL),
@@ -136,6 +159,25 @@ impl Library {
     pub fn traits(&self, method: MethodId) -> Trait {
         self.traits.get(&method).copied().unwrap_or_default()
     }
+}
+
+/// The primitive type that the call boxes.
+pub fn boxed_type(facts: Facts, op: Op) -> Option<TypeId> {
+    let (program, Op::Invoke(Call::Static, method)) = (facts.program, op) else { return None };
+    let is_value_of =
+        facts.traits(method.def).contains(Trait::PURE) && program.names.string(program[method.def].name) == b"valueOf";
+    let proto = is_value_of.then(|| program.proto_of(method.def))?;
+    (proto.returns != program.known.string).then(|| proto.parameters[0])
+}
+
+/// The primitive type that the call gives, if it is a box's `intValue` or the like.
+pub fn unboxed_type(facts: Facts, op: Op) -> Option<TypeId> {
+    let (program, Op::Invoke(Call::Virtual, method)) = (facts.program, op) else { return None };
+    let (def, proto) = (&program[method.def], program.proto_of(method.def));
+    let is_of_box = facts.traits(method.def).contains(Trait::STABLE)
+        || program.names.descriptor(def.owner) == b"Ljava/lang/Number;";
+    (is_of_box && proto.parameters.is_empty() && program.names.string(def.name).ends_with(b"Value"))
+        .then_some(proto.returns)
 }
 
 fn matches(program: &Program, method: MethodId, pattern: &str) -> bool {

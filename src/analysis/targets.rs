@@ -192,7 +192,9 @@ fn dispatch(program: &Program, class: TypeId, method: MethodId) -> Option<Method
     let extends_platform =
         || program.superclasses(class).any(|ty| ty != program.known.object && program.app_class(ty).is_none());
     let is_certain = match def.origin {
-        Origin::Library => def.access.is_final() || program[def.owner].access.is_final() || !extends_platform(),
+        Origin::Library => {
+            def.owner == class || def.access.is_final() || program[def.owner].access.is_final() || !extends_platform()
+        }
         _ => !is_default || !extends_platform(),
     };
     (is_certain && (def.access.is_public() || !program.is_interface(program[method].owner))).then_some(target)

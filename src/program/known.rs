@@ -28,8 +28,10 @@ macro_rules! known {
 }
 
 /// A library member is defined only if its name is interned.
-const CALLED_BY_REWRITES: &[&str] =
-    &["getClass", "toString", "valueOf", "append", "concat", "equals", "hashCode", "signum", "size", "get", "clone"];
+const CALLED_BY_REWRITES: &[&str] = &[
+    "getClass", "toString", "valueOf", "append", "concat", "equals", "hashCode", "signum", "size", "get", "clone",
+    "compare",
+];
 
 known! {
     types {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{AssumeKind, AssumeRule, AssumedValue, ClassIndex, Member, MemberShape, MemberSpec, Rules, Wanted};
-use crate::program::{FieldId, MethodId, Program};
+use crate::program::{FieldId, MethodId, Program, TypeId};
 
 /// [`AssumedValue`], with its field found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,12 +81,28 @@ fn assumed_members(index: &ClassIndex, rule: &AssumeRule) -> Vec<(Member, Option
                 // `class Log { *; }` is not meant to take `Object.wait` or `List.add` from the whole app.
                 let is_borrowed = owner != class && program.app_class(owner).is_none() || owner == program.known.object;
                 if !is_borrowed || is_named(member_spec) {
-                    found.push((member, member_spec.value.as_ref().and_then(|value| resolve(index, member, value))));
+                    let value = member_spec.value.as_ref().and_then(|value| resolve(index, member, value));
+                    found.extend(
+                        [member].into_iter().chain(overrides(program, class, member)).map(|member| (member, value)),
+                    );
                 }
             }
         }
     }
     found
+}
+
+/// The app's methods below `class` that a call of the member could run. Those of `Object` have too many to mean.
+fn overrides(program: &Program, class: TypeId, member: Member) -> Vec<Member> {
+    let Member::Method(base) = member else { return Vec::new() };
+    if !program[base].access.is_virtual() || program[base].access.is_final() || class == program.known.object {
+        return Vec::new();
+    }
+    let declared = program
+        .subtypes(class)
+        .into_iter()
+        .filter_map(|ty| program.declared_method(program.app_class(ty)?.ty, program[base].name, program[base].proto));
+    declared.filter(|&method| method != base && program.overrides(method, base)).map(Member::Method).collect()
 }
 
 fn is_named(spec: &MemberSpec) -> bool {

@@ -13,7 +13,7 @@ use super::owed;
 use crate::analysis::facts::Facts;
 use crate::analysis::targets::Callees;
 use crate::ir::{BlockId, Body, Inst, Kind, Op, Value};
-use crate::program::MethodId;
+use crate::program::{MethodId, TypeId};
 use crate::rules::{self, Assumed};
 
 pub fn run(body: &mut Body, facts: Facts) -> usize {
@@ -89,6 +89,18 @@ fn level_of(facts: Facts, body: &Body, call: Value, method: MethodId) -> Option<
     }
 }
 
+/// A call must go even if its class has no field to read. Then an object that is never constructed initialises it.
+fn debt(facts: Facts, body: &Body, value: Value) -> Option<owed::Debt> {
+    let (program, context) = (facts.program, facts.program[body.method].owner);
+    let can_make = |&class: &TypeId| {
+        program.app_class(class).is_some_and(|own| !own.access.is_abstract())
+            && !facts.has_finalizer(class)
+            && program.can_access_type(context, class)
+    };
+    let by_object = || facts.owed_initialisation(context, body[value].op).filter(can_make).map(Op::New);
+    owed::debt(facts, body, value, false).or_else(|| by_object().map(owed::Debt::Instead))
+}
+
 fn apply(facts: Facts, body: &mut Body, (block, at): (BlockId, usize), rule: Assumed, mut is_used: bool) -> bool {
     let mut value = body[block].insts[at];
     let (kind, pos, mut changed) = (body[value].kind, body[value].pos, false);
@@ -115,8 +127,7 @@ fn apply(facts: Facts, body: &mut Body, (block, at): (BlockId, usize), rule: Ass
     }
     if rule.no_side_effects
         && !is_used
-        && let Some(debt) =
-            owed::debt(facts, body, value, false).filter(|&debt| debt != owed::Debt::Instead(body[value].op))
+        && let Some(debt) = debt(facts, body, value).filter(|&debt| debt != owed::Debt::Instead(body[value].op))
     {
         owed::pay(facts, body, value, debt);
         changed = true;

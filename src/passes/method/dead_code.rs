@@ -36,7 +36,7 @@ fn role(facts: Facts, body: &Body, value: Value, has_receiver: bool) -> Role {
     let mut effects = own_effects(facts, body, value, true);
     if let Op::Invoke(_, method) = inst.op {
         let callees = facts.callees_in(body, value);
-        let mut called = facts.knowledge.summaries.of_callees(callees);
+        let mut called = facts.called_effects(body, value, callees);
         let rule = if let Callees::One(target) = callees { facts.assumptions.methods.get(&target) } else { None };
         match rule.or(facts.assumptions.methods.get(&method.def)) {
             Some(rule) if rule.no_side_effects => called.flags = Effect::empty(),

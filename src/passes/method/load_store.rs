@@ -16,6 +16,8 @@
 //!
 //! Cost: a bounded search for each access. Volatile and unresolved fields are left alone.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::narrowing;
@@ -24,6 +26,7 @@ use crate::analysis::effects::{Effect, Effects, Places, element_place, field_pla
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::values::Fact;
+use crate::ir::types::{RefType, Types};
 use crate::ir::{BinaryOp, BlockId, Body, Call, Element, Kind, Num, Op, Step, Trace, Value};
 use crate::program::{Access, FieldId};
 
@@ -72,9 +75,9 @@ impl Place {
         if let Self::Field(object, _) | Self::Element(object, ..) = self { Some(object) } else { None }
     }
 
-    fn bits(self) -> Places {
+    fn bits(self, facts: Facts) -> Places {
         match self {
-            Self::Static(field) | Self::Field(_, field) => field_place(field),
+            Self::Static(field) | Self::Field(_, field) => field_place(facts.program, field),
             Self::Element(_, element, ..) => element_place(element),
         }
     }
@@ -109,6 +112,7 @@ struct Eliminator<'a> {
     effects: Vec<Effects>,
     /// For a new object, the first instruction that lets other code get hold of it, if no loop is in play.
     private_until: Vec<Value>,
+    types: OnceCell<Types>,
 }
 
 pub fn run(body: &mut Body, facts: Facts) -> usize {
@@ -123,7 +127,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         .map(Value::new)
         .map(|value| facts.effects(body, value, non_null.argument(value, 0)))
         .collect();
-    let mut this = Eliminator { facts, effects, private_until: Vec::new() };
+    let mut this = Eliminator { facts, effects, private_until: Vec::new(), types: OnceCell::new() };
     this.find_escapes(body);
     let mut rewrites = 0;
     for block in body.block_ids() {
@@ -228,7 +232,7 @@ impl Eliminator<'_> {
             (Place::Static(field) | Place::Field(_, field), _) if facts.is_immutable(field) => true,
             _ => place.object().is_some_and(|object| self.is_private_at(body, object, inst)),
         };
-        if is_kept || effects.writes & place.bits() == 0 { Step::Pass } else { Step::Unknown }
+        if is_kept || effects.written(completed) & place.bits(facts) == 0 { Step::Pass } else { Step::Unknown }
     }
 
     /// What the place holds when its object is defined.
@@ -286,7 +290,7 @@ impl Eliminator<'_> {
                 let own = body.as_const(stored).map_or(Step::Holds(body.resolve(stored)), Step::HoldsConstant);
                 (sole == Some(own)).then(|| body.remove(value))
             }
-            _ if trace.answers().all(fits) => {
+            _ if trace.answers().all(fits) && self.keeps_array_type(body, value, &trace) => {
                 let held = trace.build(body, body[value].kind);
                 body.replace(value, held);
                 Some(())
@@ -296,6 +300,17 @@ impl Eliminator<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The verifier lets any reference be stored in an array, and no cast can be made up for an array that is too weakly typed.
+    fn keeps_array_type(&self, body: &Body, load: Value, trace: &Trace) -> bool {
+        if body[load].op != Op::ArrayGet(Element::Ref) {
+            return true;
+        }
+        let types = self.types.get_or_init(|| Types::new(self.facts.program, body));
+        let is_alike =
+            |answer| !matches!(answer, Step::Holds(held) if ![types.of(load), RefType::Null].contains(&types.of(held)));
+        !matches!(types.of(load), RefType::Of { dimensions: 1.., .. }) || trace.answers().all(is_alike)
     }
 
     /// Whether every path on from the store overwrites it before anything could see it.
@@ -313,7 +328,7 @@ impl Eliminator<'_> {
                     Some((other, stored)) if effects.reads != Places::MAX => {
                         stored.is_none() && (other == place || place.may_alias(body, other))
                     }
-                    _ => effects.reads & place.bits() != 0,
+                    _ => effects.reads & place.bits(facts) != 0,
                 };
                 budget -= 1;
                 if budget == 0 || reads || effects.flags.contains(Effect::THROWS) || body[inst].op == Op::Return {

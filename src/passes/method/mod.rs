@@ -2,9 +2,12 @@
 
 pub mod assume;
 pub mod branches;
+pub mod clones;
 pub mod constants;
 pub mod copies;
 pub mod dead_code;
+pub mod iterators;
+pub mod library_calls;
 pub mod load_store;
 pub mod narrowing;
 pub mod owed;

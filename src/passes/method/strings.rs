@@ -8,10 +8,11 @@
 //! ```
 //!
 //! Adjacent constants are joined, the first string goes to the constructor, a chain of constants becomes one, and a
-//! chain of two strings becomes `concat`, which makes no builder. Sound because only the calls that directly follow
-//! each other on one path, before anything else gets the builder, are merged. Strings that may be null, and numbers
-//! with a fraction, are left alone.
+//! short chain of strings and numbers becomes calls to `valueOf` and `concat`, where those are no longer. Sound because only the calls that directly follow
+//! each other on one path, before anything else gets the builder, are merged. Constants with a fraction are
+//! not joined, and other objects keep their builder, since their `toString` may give null.
 
+use super::library_calls::value_of;
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::values::Evaluation;
@@ -54,6 +55,9 @@ struct Link {
     /// It adds a string that is not null.
     is_string: bool,
 }
+
+/// The most calls that take the place of a builder. More would be longer.
+const MAX_CALLS: usize = 3;
 
 impl Chains<'_> {
     fn method(&self, owner: &str, name: &str, descriptor: &str) -> MethodRef {
@@ -120,6 +124,46 @@ impl Chains<'_> {
         }
     }
 
+    /// Lets `end` give the pieces, joined by `concat`.
+    fn concatenate(&self, body: &mut Body, pieces: &[Link], end: Value) -> Option<()> {
+        let program = self.program;
+        // For each piece, the call that makes a string of it, if it needs one.
+        let conversion = |link: &Link| match body[link.call].op {
+            _ if link.is_string => Some(None),
+            Op::Invoke(_, method) if !program.is_constructor(method.def) => {
+                let ty = program.proto_of(method.def).parameters[0];
+                (ty == program.known.string || !program.names.is_reference(ty)).then(|| Some(value_of(program, ty)))
+            }
+            _ => None,
+        };
+        let conversions: Vec<Option<Op>> = pieces.iter().map(conversion).collect::<Option<_>>()?;
+        let calls = pieces.len() - 1 + conversions.iter().flatten().count();
+        // A lone string would come back itself, where the builder makes a new one.
+        let is_lone_string = pieces.len() == 1 && body[body[pieces[0].call].args[1]].kind == Kind::Ref;
+        if calls > MAX_CALLS || is_lone_string {
+            return None;
+        }
+        let concat = self.method("Ljava/lang/String;", "concat", "(Ljava/lang/String;)Ljava/lang/String;");
+        let (block, pos) = (self.homes[end.index()], body[end].pos);
+        let mut left = calls;
+        // The last call takes the place of `end`, under its handlers.
+        let mut emit = |body: &mut Body, op: Op, args: &[Value]| {
+            left -= 1;
+            if left == 0 {
+                body.rewrite(end, op, args);
+                return end;
+            }
+            body.insert(block, body.index_in(block, end), Inst::new(op, args, Kind::Ref, pos))
+        };
+        let mut joined = None;
+        for (link, conversion) in pieces.iter().zip(conversions) {
+            let piece = body[link.call].args[1];
+            let text = conversion.map_or(piece, |op| emit(body, op, &[piece]));
+            joined = Some(joined.map_or(text, |start| emit(body, Op::Invoke(Call::Virtual, concat), &[start, text])));
+        }
+        Some(())
+    }
+
     fn shorten(&self, body: &mut Body, builder: Value) -> usize {
         let users = self.users.of(builder);
         let is_link = |(n, call): &(usize, &Value)| {
@@ -169,20 +213,14 @@ impl Chains<'_> {
         }
         links.retain(|link| body[link.call].op != Op::Removed);
         let Some(end) = end else { return rewrites };
-        let string = |link: &Link| body[link.call].args[1];
-        match &links[..] {
-            // Code that compares the result by identity would see that it is now interned.
-            [only]
-                if only.is_string
-                    && only.text.is_some()
-                    && !self.users.of(end).iter().any(|&user| matches!(body[user].op, Op::If(_))) =>
-            {
-                body.replace(end, string(only));
+        let pieces = &links[usize::from(links[0].text.as_ref().is_some_and(Vec::is_empty) && links.len() > 1)..];
+        match pieces {
+            // Code that compares the result by identity could see that it is no longer a new string.
+            _ if self.users.of(end).iter().any(|&user| matches!(body[user].op, Op::If(_))) => return rewrites,
+            [only] if only.is_string && only.text.is_some() => {
+                body.replace(end, body[only.call].args[1]);
             }
-            [first, second] if first.is_string && second.is_string => {
-                let concat = self.method("Ljava/lang/String;", "concat", "(Ljava/lang/String;)Ljava/lang/String;");
-                body.rewrite(end, Op::Invoke(Call::Virtual, concat), &[string(first), string(second)]);
-            }
+            _ if self.concatenate(body, pieces, end).is_some() => {}
             _ => return rewrites,
         }
         links.iter().map(|link| link.call).chain([builder]).for_each(|value| body.remove(value));

@@ -1,15 +1,15 @@
 //! The objects that can live in registers, and what each use does with one.
 
 use crate::analysis::constructors::{Slot, Source};
-use crate::analysis::effects::own_effects;
+use crate::analysis::effects::{Effect, own_effects};
 use crate::analysis::facts::Facts;
-use crate::analysis::library::Trait;
+use crate::analysis::library::{boxed_type, unboxed_type};
 use crate::ir::{Body, Call, Cond, Element, Op, Step, Users, Value};
 use crate::passes::method::narrowing;
-use crate::program::{Access, MethodId, TypeId};
+use crate::program::{Access, FieldId};
 
 /// The longest array that lives in registers.
-const MAX_LENGTH: i64 = 16;
+pub const MAX_LENGTH: i64 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Allocation {
@@ -19,9 +19,9 @@ pub struct Allocation {
 }
 
 /// A part of an object.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Part {
-    Field(crate::program::FieldId),
+    Field(FieldId),
     Element(i64),
     Boxed,
 }
@@ -36,28 +36,16 @@ pub enum Usage {
     Escape,
 }
 
-/// The primitive type that the method boxes.
-fn boxed_type(facts: Facts, method: MethodId) -> Option<TypeId> {
-    let (program, proto) = (facts.program, facts.program.proto_of(method));
-    let is_value_of =
-        facts.traits(method).contains(Trait::PURE) && program.names.string(program[method].name) == b"valueOf";
-    (is_value_of && proto.returns != program.known.string).then(|| proto.parameters[0])
-}
-
 /// Whether the call gives back the primitive that `boxing` wrapped.
 pub fn unboxes(facts: Facts, op: Op, boxing: Op) -> bool {
-    let (Op::Invoke(Call::Virtual, method), Op::Invoke(_, boxing)) = (op, boxing) else { return false };
-    let (program, proto) = (facts.program, facts.program.proto_of(method.def));
-    proto.parameters.is_empty()
-        && Some(proto.returns) == boxed_type(facts, boxing.def)
-        && program.names.string(program[method.def].name).ends_with(b"Value")
+    unboxed_type(facts, op).is_some_and(|ty| boxed_type(facts, boxing) == Some(ty))
 }
 
 impl Allocation {
     pub fn may_start(facts: Facts, op: Op) -> bool {
         match op {
             Op::New(class) => facts.program.app_class(class).is_some() || class == facts.program.known.object,
-            Op::Invoke(Call::Static, method) => boxed_type(facts, method.def).is_some(),
+            Op::Invoke(..) => boxed_type(facts, op).is_some(),
             _ => matches!(op, Op::NewArray(_) | Op::FilledArray(_)),
         }
     }
@@ -101,11 +89,16 @@ impl Allocation {
     }
 
     pub fn usage(self, facts: Facts, body: &Body, user: Value) -> Usage {
+        self.usage_as(facts, body, self.object, user)
+    }
+
+    /// As `usage`, where the user knows the object by another name.
+    pub fn usage_as(self, facts: Facts, body: &Body, name: Value, user: Value) -> Usage {
         let (inst, made) = (&body[user], body[self.object].op);
-        if inst.args[1..].contains(&self.object) && !matches!(inst.op, Op::If(_)) {
+        if inst.args[1..].contains(&name) && !matches!(inst.op, Op::If(_)) {
             return Usage::Escape;
         }
-        let is_safe = || !own_effects(facts, body, user, true).flags.contains(crate::analysis::effects::Effect::THROWS);
+        let is_safe = || !own_effects(facts, body, user, true).flags.contains(Effect::THROWS);
         let is_object = matches!(made, Op::New(_));
         let (usage, element) = match inst.op {
             Op::Get(field) | Op::Put(field)

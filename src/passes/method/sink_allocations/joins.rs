@@ -1,9 +1,11 @@
-//! Objects that meet in a phi, at a join or round a loop.
+//! Objects that meet others in a phi, and paths that meet after an object has escaped on one.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::allocation::{Allocation, unboxes};
+use super::allocation::{Allocation, Part, Usage, unboxes};
+use super::{unions, webs};
+use crate::analysis::effects::field_place;
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::ir::{Args, BlockId, Body, Inst, Op, Users, Value};
@@ -17,8 +19,10 @@ pub fn open_join(facts: Facts, body: &mut Body, users: &Users, homes: &[BlockId]
     let phis = allocations.iter().flat_map(|each| users.of(each.object).iter().map(move |&user| (user, *each)));
     let phis: Vec<_> = phis.filter(|&(user, _)| body[user].op == Op::Phi).collect();
     phis.into_iter().any(|(phi, allocation)| {
-        read_before_join(facts, body, users, homes, phi, allocation).is_some()
+        webs::dissolve(facts, body, users, homes, phi, allocations).is_some()
+            || read_before_join(facts, body, users, homes, phi, allocation).is_some()
             || build_after_join(facts, body, users, homes, phi, allocations).is_some()
+            || unions::split(facts, body, users, homes, phi, body[allocation.object].op).is_some()
     })
 }
 
@@ -33,9 +37,8 @@ fn read_before_join(
 ) -> Option<()> {
     let mut web = IndexSet::<Value, FxBuildHasher>::from_iter([phi]);
     let (mut reads, mut next) = (Vec::new(), 0);
-    let is_plain_use = |user: Value| {
-        user == allocation.built || !matches!(allocation.usage(facts, body, user), super::allocation::Usage::Escape)
-    };
+    let is_plain_use =
+        |user: Value| user == allocation.built || !matches!(allocation.usage(facts, body, user), Usage::Escape);
     users.of(allocation.object).iter().all(|&user| body[user].op == Op::Phi || is_plain_use(user)).then_some(())?;
     while let Some(&phi) = web.get_index(next).filter(|_| next < MAX_WEB) {
         for &user in users.of(phi) {
@@ -95,6 +98,47 @@ fn read_before_join(
             .for_each(|read| body.replace(read, part_of(body[read].args[0]).expect("it reads a phi of the web")));
     }
     web.into_iter().for_each(|phi| body.remove(phi));
+    Some(())
+}
+
+/// If the object escapes in one block, and after the join behind that is only read, reads it on each edge instead.
+pub fn read_before_rejoining(
+    facts: Facts,
+    body: &mut Body,
+    users: &Users,
+    homes: &[BlockId],
+    allocation: Allocation,
+) -> Option<()> {
+    let (uses, home) = (users.of(allocation.object), |value: Value| homes[value.index()]);
+    let join = home(*uses.last()?);
+    if body[join].preds.len() != 2
+        || body.is_loop_header(join)
+        || body.is_handler(join)
+        || uses.len() > MAX_WEB * MAX_WEB
+    {
+        return None;
+    }
+    let usage =
+        |user: Value| if body[user].op == Op::Phi { Usage::Escape } else { allocation.usage(facts, body, user) };
+    let mut escapes =
+        uses.iter().filter(|&&user| user != allocation.built && usage(user) == Usage::Escape).map(|&user| home(user));
+    escapes
+        .next()
+        .filter(|&first| home(allocation.built) < first && first < join && escapes.all(|block| block == first))?;
+    let can_move = |&read: &Value| {
+        let Usage::Read(Part::Field(field)) = usage(read) else { return false };
+        let mut earlier = body[join].insts.iter().take_while(|&&inst| inst != read);
+        earlier.all(|&inst| facts.effects(body, inst, true).writes & field_place(facts.program, field) == 0)
+    };
+    let reads: Vec<Value> = uses.iter().copied().filter(|&user| home(user) == join).collect();
+    reads.iter().all(can_move).then_some(())?;
+    let edges: Vec<BlockId> = body[join].preds.clone().into_iter().map(|pred| body.split_edge(pred, join)).collect();
+    for read in reads {
+        let load = |&edge: &BlockId| body.insert(edge, body[edge].insts.len() - 1, body[read].clone());
+        let loads: Args = edges.iter().map(load).collect();
+        let phi = body.add_phi(join, body[read].kind, &loads);
+        body.replace(read, phi);
+    }
     Some(())
 }
 

@@ -14,15 +14,20 @@
 //! once, so identity holds. It is built by its own constructor with the same arguments, which keeps the fence after
 //! final fields, and then gets the fields that were stored since. Its class is initialised where it was before.
 //!
+//! Where that alone does not work, `webs`, `unions`, `joins` and `cycles` take apart the phis and stores in the way.
+//!
 //! Any use that is not understood is an escape. Objects with finalizers, constructors that do more than store
 //! arguments and constants, and arrays of unknown or large size are left alone. An object that escapes under its
 //! own lock is built before the lock is taken.
 
 mod allocation;
+mod cycles;
 mod joins;
 mod plan;
+mod unions;
+mod webs;
 
-pub use allocation::Allocation;
+pub use allocation::{Allocation, MAX_LENGTH};
 
 use crate::analysis::facts::Facts;
 use crate::ir::{Body, Users};
@@ -42,7 +47,12 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         {
             body.sunk.extend(plan.allocation.record(body));
             plan.carry_out(facts, body, &homes);
-        } else if !joins::open_join(facts, body, &users, &homes, &allocations) {
+        } else if !joins::open_join(facts, body, &users, &homes, &allocations)
+            && !allocations
+                .iter()
+                .any(|each| joins::read_before_rejoining(facts, body, &users, &homes, *each).is_some())
+            && cycles::link_late(facts, body, &users, &homes, &allocations).is_none()
+        {
             break;
         }
         body.tidy();
