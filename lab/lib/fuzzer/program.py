@@ -11,12 +11,13 @@ from pathlib import Path
 
 import apk
 import harness
-from fuzzer import java_unit, scenarios, smali_unit
+from fuzzer import allocations, java_unit, merging, scenarios, smali_unit
 from fuzzer.unit import Dice, Unit
 from harness import JAVA, LAB, SMALI, SOURCES, Failure, expect
 
 HERE = Path(__file__).parent
 GENERATORS = [java_unit.generate] * 12 + [smali_unit.generate] * 3 + [scenarios.generate] * 3
+GENERATORS += merging.GENERATORS + allocations.GENERATORS
 PROBE_LOCK = threading.Lock()
 
 ASSUMPTIONS = """\

@@ -21,14 +21,19 @@ def package_private_overrides(dice: Dice, name: str) -> Unit:
     """A chain of classes in two packages, where a method overrides only those that it can see."""
     files, count, accesses = {}, dice.randint(3, 5), ["", "protected ", "public "]
     level = 0
+    # The package and access of the method in each slot of the virtual table.
+    slots: list[tuple[str, int]] = []
     for i in range(count):
         level = min(2, level + dice.chance(0.2)) if i else 0
+        package = "other/" if i == 1 or dice.chance(0.4) else ""
+        overridden = [slot for slot in slots if slot[0] == package or slot[1]]
         members = ""
-        if i == 0 or dice.chance(0.75):
+        # The lab's ART lets a method override only one slot, where Java would have it override all.
+        if i == 0 or (dice.chance(0.75) and len(overridden) < 2):
             members = (
                 f"{accesses[level]}int m() {{ return {i}; }}\npublic static int call(C{i} c) {{ return c.m(); }}\n"
             )
-        package = "other/" if i == 1 or dice.chance(0.4) else ""
+            slots = [slot for slot in slots if slot not in overridden] + [(package, level)]
         files[f"{package}C{i}"] = f"public class C{i}{f' extends C{i - 1}' * bool(i)} {{\n{indent(members)}}}"
     made = dice.sample(range(count), dice.randint(1, count))
     calls = [f"T.log(C{dice.randint(0, i)}.call(new C{i}()));" for i in made for _ in range(2)]
@@ -197,7 +202,30 @@ class DoomedHeir extends Doomed {{ static int eight() {{ return 8; }} }}
     return assemble(name, "\n".join(["if (i > 0) return;", *attempts]), classes)
 
 
+def stored_twice(dice: Dice, name: str) -> Unit:
+    """A constructor shows its object to another thread, and then stores a field again."""
+    first = dice.choice(["value = 1;", "this();"])
+    classes = f"""class Shown implements Runnable {{
+    volatile int turn;
+    int value, seen;
+    Shown() {{ value = 1; }}
+    Shown(int last) throws Exception {{
+        {first}
+        Thread t = new Thread(this);
+        t.start();
+        while (turn != 1) Thread.yield();
+        value = last;
+        turn = 2;
+        t.join();
+    }}
+    public void run() {{ int before = value; turn = 1; while (turn != 2) Thread.yield(); seen = 10 * before + value; }}
+}}
+"""
+    return assemble(name, "if (i < 2) T.log(new Shown(i + 5).seen);", classes)
+
+
 SCENARIOS = [
+    stored_twice,
     failing_initialiser,
     package_private_overrides,
     hidden_classes,
