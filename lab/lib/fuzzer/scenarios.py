@@ -197,7 +197,9 @@ class DoomedHeir extends Doomed {{ static int eight() {{ return 8; }} }}
         "T.log(DoomedHeir.eight());",
         "T.log(new Doomed[1].length);",
     ]
-    attempts = [f"try {{ {use} T.log(2); }} catch (LinkageError e) {{ T.caught(e); }}" for use in dice.sample(uses, 3)]
+    # Which error a later use gets depends on what ART has verified by then.
+    handler = "catch (LinkageError e) { T.log(e instanceof ExceptionInInitializerError); }"
+    attempts = [f"try {{ {use} T.log(2); }} {handler}" for use in dice.sample(uses, 3)]
     # Only once, as ART forgets the check when it has resolved the field before.
     return assemble(name, "\n".join(["if (i > 0) return;", *attempts]), classes)
 
