@@ -1,0 +1,7 @@
+package com.android.build.api.variant;
+
+import com.android.build.api.artifact.Artifacts;
+
+public interface AndroidTest {
+    Artifacts getArtifacts();
+}
