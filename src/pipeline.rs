@@ -8,7 +8,7 @@ use crate::passes::method::{
     assume, branches, constants, copies, dead_code, iterators, library_calls, load_store, redundancy, simplify,
     sink_allocations, strings,
 };
-use crate::passes::program::{fields, inline, member_values, optimise, rebind, rename, shake, signatures, widen};
+use crate::passes::program::{fields, inline, member_values, merge, optimise, rebind, rename, shake, signatures, widen};
 use crate::{Error, Options, PassSummary, Result};
 
 struct ProgramPass {
@@ -56,14 +56,18 @@ const TRIALS: ProgramPass =
     program("inline-to-sink", inline::trial::run, "inlines calls where that saves an allocation");
 const CONSTRUCTORS: ProgramPass =
     program("inline-constructors", inline::run_with_constructors, "inlines constructors that store no final field");
+const VERTICAL: ProgramPass =
+    program("merge-vertically", merge::vertical::run, "merges a class or interface into its only subtype");
+const HORIZONTAL: ProgramPass =
+    program("merge-horizontally", merge::horizontal::run, "merges sibling classes, such as lambdas, into one");
 const REBIND: ProgramPass = program("rebind", rebind::run, "names each member through the class that declares it");
 const RENAME: ProgramPass = program("rename", rename::run, "shortens names and gathers classes in one package");
 
 #[rustfmt::skip]
 const PIPELINE: &[ProgramPass] = &[
     SHAKE, WIDEN, METHODS, VALUES, FIELDS, SHAKE,
-    SIGNATURES, INLINE, TRIALS, SHAKE,
-    VALUES, FIELDS, SHAKE, SIGNATURES, CONSTRUCTORS, SHAKE,
+    VERTICAL, SIGNATURES, INLINE, TRIALS, SHAKE,
+    VALUES, FIELDS, SHAKE, VERTICAL, SIGNATURES, HORIZONTAL, CONSTRUCTORS, SHAKE,
     REBIND, RENAME,
 ];
 

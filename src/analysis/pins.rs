@@ -176,6 +176,12 @@ impl Pins {
         table[index] |= pin;
     }
 
+    /// For a member that a pass has put another in the place of.
+    pub fn clear(&mut self, node: impl Into<Node>) {
+        let (table, index) = node.into().place();
+        self.tables[table].get_mut(index).into_iter().for_each(|pin| *pin = Pin::empty());
+    }
+
     pub fn class(&self, class: TypeId) -> Pin {
         self.get(class)
     }

@@ -401,17 +401,32 @@ impl Body {
     /// Puts an instruction before the guarded one of `block`, under the same handlers. Returns it, and the block
     /// that now holds the instruction that was guarded.
     pub fn insert_guarded(&mut self, block: BlockId, inst: Inst) -> (Value, BlockId) {
-        let guard = self[block].guard.clone().expect("the block has a guard");
-        let tail = self.split_block(block, self.index_in(block, guard.inst));
+        let guarded = self[block].guard.as_ref().expect("the block has a guard").inst;
+        let tail = self.split_block(block, self.index_in(block, guarded));
         let value = self.push(block, inst);
         self.push_goto(block, tail);
-        for (n, catch) in guard.catches.iter().enumerate() {
-            if guard.catches[..n].iter().all(|earlier| earlier.handler != catch.handler) {
-                self.add_pred_like(catch.handler, block, tail);
+        self.guard_like(block, value, tail);
+        (value, tail)
+    }
+
+    /// Gives `inst`, which only a jump follows in `block`, the handlers of the block `like`.
+    pub fn guard_like(&mut self, block: BlockId, inst: Value, like: BlockId) {
+        let catches: SmallVec<[Catch; 2]> = self[like].catches().into();
+        for (n, catch) in catches.iter().enumerate() {
+            if catches[..n].iter().all(|earlier| earlier.handler != catch.handler) {
+                self.add_pred_like(catch.handler, block, like);
             }
         }
-        self[block].guard = Some(Box::new(Guard { inst: value, ..*guard }));
-        (value, tail)
+        self[block].guard = Some(Box::new(Guard { inst, catches }));
+    }
+
+    /// A body that only throws.
+    pub fn throwing(method: MethodId) -> Self {
+        let mut body = Self { edited: true, ..Self::new(method) };
+        let null = body.constant(Kind::Ref, 0);
+        body.push(BlockId::ENTRY, Inst::new(Op::Throw, &[null], Kind::Void, PosId::default()));
+        body.tidy();
+        body
     }
 
     /// Puts an instruction before the block's `at`th, under the handlers of that.

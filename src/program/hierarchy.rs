@@ -86,7 +86,7 @@ impl Program {
         self.hierarchy.nodes.get(ty.index())
     }
 
-    pub(super) fn rebuild_hierarchy(&mut self) {
+    pub fn rebuild_hierarchy(&mut self) {
         self.hierarchy = Hierarchy::new(self);
     }
 

@@ -216,9 +216,12 @@ impl Program {
     /// Whether code of the two classes may end up in one. They must ship together, and before API 21 a device
     /// starts the app with its first dex file alone.
     pub fn may_share_code(&self, a: TypeId, b: TypeId) -> bool {
-        let may_need_more_files = self.min_api < 21 && self.method_index.len() > 50_000;
-        self[a].module == self[b].module
-            && (!may_need_more_files || (self[a].source == Some(0)) == (self[b].source == Some(0)))
+        self[a].module == self[b].module && self.needs_first_file(a) == self.needs_first_file(b)
+    }
+
+    /// Whether the class must be in the first dex file, of what may be several.
+    pub fn needs_first_file(&self, class: TypeId) -> bool {
+        self.min_api < 21 && self.method_index.len() > 50_000 && self[class].source == Some(0)
     }
 
     pub fn proto_of(&self, method: MethodId) -> &Proto {

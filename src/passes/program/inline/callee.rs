@@ -93,7 +93,8 @@ pub struct Callee {
     tested: u32,
 }
 
-fn api_level(program: &Program, body: &Body) -> u32 {
+/// The oldest API level that has all that the body names.
+pub fn api_level(program: &Program, body: &Body) -> u32 {
     let of_type = |ty: TypeId| if program.is_complete(ty) { program.loads_since(ty) } else { MISSING };
     let of_member = |origin: Origin, since: u8| {
         if matches!(origin, Origin::App | Origin::Library) { since.into() } else { MISSING }

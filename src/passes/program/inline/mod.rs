@@ -9,9 +9,9 @@
 //! initialisation stay, its instructions come under the handlers of the call, and it moves only to code that may
 //! name all that it does. [`Callee`] lists what it declines.
 
-mod callee;
+pub mod callee;
 mod graph;
-mod splice;
+pub mod splice;
 pub mod trial;
 
 use rayon::prelude::*;

@@ -54,7 +54,8 @@ impl Splicer<'_> {
     }
 }
 
-fn splice(program: &Program, body: &mut Body, site: &Site, callee: &Body, hides_lines: bool) {
+/// `hides_lines` lets the callee's instructions show the line of the call.
+pub fn splice(program: &Program, body: &mut Body, site: &Site, callee: &Body, hides_lines: bool) {
     let (call, home) = (site.call, site.block);
     let (Inst { mut args, kind, pos, .. }, at) = (body[call].clone(), body.index_in(home, call));
     let catches = body[home].guard.take_if(|guard| guard.inst == call).map(|guard| guard.catches).unwrap_or_default();

@@ -11,7 +11,7 @@
 
 mod annotations;
 mod classes;
-mod kept;
+pub mod kept;
 mod members;
 mod short_names;
 #[cfg(test)]

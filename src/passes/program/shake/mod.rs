@@ -20,7 +20,7 @@ use crate::analysis::liveness::{Cost, Liveness, Retention, State};
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::roots::{self, Outside};
 use crate::dex::Annotation;
-use crate::ir::{BlockId, Body, Inst, Kind, Op, PosId};
+use crate::ir::Body;
 use crate::passes::App;
 use crate::program::{Access, MethodId, Origin, Program, TypeId};
 use crate::rules::Destination;
@@ -179,10 +179,6 @@ fn empty_out(app: &mut App, id: MethodId) {
         method.access |= Access::ABSTRACT;
         app.bodies.take(id);
     } else {
-        let mut body = Body { edited: true, ..Body::new(id) };
-        let null = body.constant(Kind::Ref, 0);
-        body.push(BlockId::ENTRY, Inst::new(Op::Throw, &[null], Kind::Void, PosId::default()));
-        body.tidy();
-        app.bodies.insert(Box::new(body));
+        app.bodies.insert(Box::new(Body::throwing(id)));
     }
 }
