@@ -4,11 +4,14 @@ use crate::analysis::facts::Facts;
 use crate::ir::Body;
 use crate::passes::App;
 use crate::passes::driver::{Driver, MethodPass};
+use crate::passes::faults::{catch_panic, internal_error};
 use crate::passes::method::{
     assume, branches, constants, copies, dead_code, iterators, library_calls, load_store, redundancy, simplify,
     sink_allocations, strings,
 };
-use crate::passes::program::{fields, inline, member_values, merge, optimise, rebind, rename, shake, signatures, widen};
+use crate::passes::program::{
+    bridges, enums, fields, inline, member_values, merge, optimise, outline, rebind, rename, shake, signatures, widen,
+};
 use crate::{Error, Options, PassSummary, Result};
 
 struct ProgramPass {
@@ -60,15 +63,20 @@ const VERTICAL: ProgramPass =
     program("merge-vertically", merge::vertical::run, "merges a class or interface into its only subtype");
 const HORIZONTAL: ProgramPass =
     program("merge-horizontally", merge::horizontal::run, "merges sibling classes, such as lambdas, into one");
+const SWITCH_MAPS: ProgramPass =
+    program("switch-maps", enums::switch_maps::run, "switches on an enum's ordinal, with no table in between");
+const UNBOX: ProgramPass = program("unbox-enums", enums::unbox::run, "turns enums into numbers");
+const OUTLINE: ProgramPass = program("outline", outline::run, "moves runs of instructions that recur into methods");
+const BRIDGES: ProgramPass = program("bridges", bridges::run, "removes overrides that add nothing");
 const REBIND: ProgramPass = program("rebind", rebind::run, "names each member through the class that declares it");
 const RENAME: ProgramPass = program("rename", rename::run, "shortens names and gathers classes in one package");
 
 #[rustfmt::skip]
 const PIPELINE: &[ProgramPass] = &[
-    SHAKE, WIDEN, METHODS, VALUES, FIELDS, SHAKE,
-    VERTICAL, SIGNATURES, INLINE, TRIALS, SHAKE,
+    SHAKE, WIDEN, METHODS, SWITCH_MAPS, VALUES, FIELDS, SHAKE,
+    BRIDGES, VERTICAL, SIGNATURES, INLINE, TRIALS, SHAKE, UNBOX,
     VALUES, FIELDS, SHAKE, VERTICAL, SIGNATURES, HORIZONTAL, CONSTRUCTORS, SHAKE,
-    REBIND, RENAME,
+    REBIND, OUTLINE, RENAME,
 ];
 
 /// What `-dontoptimize` leaves on.
@@ -101,7 +109,10 @@ pub fn run(app: &mut App, on_start: &mut dyn FnMut(&'static str)) -> Result<()> 
     for pass in PIPELINE {
         on_start(pass.name);
         if app.driver.is_enabled(pass.name) && (!app.rules.dont_optimize || NOT_OPTIMISING.contains(&pass.name)) {
-            let rewrites = (pass.run)(app)?;
+            let rewrites = catch_panic(|| (pass.run)(app)).map_err(|fault| {
+                let (pass, method) = app.driver.crash.place().map_or((pass.name, None), |it| (it.0, Some(it.1)));
+                internal_error(&app.program, method, Some(pass), &fault)
+            })??;
             app.driver.count(pass.name, rewrites);
             app.driver.ledger.iter().for_each(|ledger| ledger.settle(pass.name, &app.program, &app.bodies));
         }
@@ -122,4 +133,32 @@ pub fn run_only(app: &mut App, names: &[&str]) -> Result<()> {
 
 pub fn summarise(driver: &Driver) -> Vec<PassSummary> {
     driver.counts().map(|(name, rewrites)| PassSummary { name, rewrites, saved_bytes: 0 }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PIPELINE;
+
+    /// Every run of the first pass comes before every run of the second, and why.
+    const ORDER: &[(&str, &str, &str)] = &[
+        ("widen", "inline", "code moves only to where it may name all that it does"),
+        ("switch-maps", "member-values", "a table that is gone needs no class"),
+        ("inline", "inline-to-sink", "trials are costly, so what is worth inlining anyway goes first"),
+        ("inline-to-sink", "merge-horizontally", "a call on a merged lambda no longer has one body to inline"),
+        ("member-values", "merge-horizontally", "fields that share a slot share their values"),
+        ("unbox-enums", "merge-horizontally", "an unboxed enum is a class of static members"),
+        ("merge-horizontally", "inline-constructors", "every instance must run a constructor, to get its number"),
+        ("inline-constructors", "outline", "the mapping cannot explain an outline that was inlined"),
+        ("rebind", "outline", "equal calls must name equal classes"),
+        ("outline", "rename", "what passes add needs short names too"),
+    ];
+
+    #[test]
+    fn passes_keep_their_order() {
+        for (first, second, reason) in ORDER {
+            let last = PIPELINE.iter().rposition(|pass| pass.name == *first).unwrap();
+            let next = PIPELINE.iter().position(|pass| pass.name == *second).unwrap();
+            assert!(last < next, "{first} must come before {second}: {reason}");
+        }
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Lowered;
@@ -13,16 +14,13 @@ use crate::dex::LineTable;
 use crate::ir::Position;
 use crate::program::{MethodId, Program};
 
-/// One long method would make the shared table long for the sake of its few positions.
-const LONGEST_SHARED_TABLE: u32 = 1024;
-
 /// Lines of the output, from the first to the last, and what they stand for.
 pub type LineRange = ((u32, u32), Position);
 
 pub struct MappedLines {
     /// Whether a frame with no table may show its offset, and no file.
     offsets_need_no_table: bool,
-    /// The first line of each overloaded method.
+    /// The first line of each method that has a table of its own.
     first_lines: FxHashMap<MethodId, u32>,
     ranges: Vec<OnceLock<Vec<LineRange>>>,
 }
@@ -42,6 +40,9 @@ impl MappedLines {
                 }
             }
         }
+        if !offsets_need_no_table {
+            first_lines.extend(too_long_to_share(program, codes, &first_lines).into_iter().map(|method| (method, 1)));
+        }
         Self { offsets_need_no_table, first_lines, ranges: codes.iter().map(|_| OnceLock::new()).collect() }
     }
 
@@ -49,12 +50,9 @@ impl MappedLines {
     pub fn choose(&self, method: MethodId, code: &Lowered, offsets: &[u32]) -> LineTable {
         let runs = runs(code, offsets);
         let Some((last_pc, _)) = code.throwing(offsets).last() else { return LineTable::None };
-        let is_too_long = !self.offsets_need_no_table && last_pc > LONGEST_SHARED_TABLE;
-        let (table, ranges) = match self.first_lines.get(&method).copied().or(is_too_long.then_some(1)) {
+        let (table, ranges) = match self.first_lines.get(&method).copied() {
             Some(first) => {
-                let numbered = || runs.iter().zip(first..);
-                let table = LineTable::Entries(numbered().map(|(run, line)| (run.0, line)).collect());
-                (table, numbered().map(|(run, line)| ((line, line), run.1)).collect())
+                (own_table(&runs, first), runs.iter().zip(first..).map(|(run, line)| ((line, line), run.1)).collect())
             }
             None => {
                 let first_line = u32::from(!self.offsets_need_no_table);
@@ -75,6 +73,35 @@ impl MappedLines {
     pub fn ranges(&self, method: MethodId) -> &[LineRange] {
         self.ranges[method.index()].get().map_or(&[], Vec::as_slice)
     }
+}
+
+/// Methods with as many parameters share a table, of a byte for each code unit of the longest. The longest are
+/// better off with their own, of about a byte for each position.
+fn too_long_to_share(program: &Program, codes: &Codes, overloaded: &FxHashMap<MethodId, u32>) -> Vec<MethodId> {
+    let measure = |(index, code): (usize, &Option<Lowered>)| {
+        let (method, code) = (MethodId::new(index), code.as_ref()?);
+        let offsets = code.code.offsets(&|_| 0);
+        let (last_pc, parameters) = (code.throwing(&offsets).last()?.0, program.proto_of(method).parameters.len());
+        let own =
+            (!overloaded.contains_key(&method)).then(|| own_table(&runs(code, &offsets), 1).encode(parameters))?;
+        Some((parameters, last_pc, own.len() as u32, method))
+    };
+    let mut methods: Vec<_> = codes.par_iter().enumerate().filter_map(measure).collect();
+    methods.par_sort_unstable();
+    let cheapest = |alike: &[(usize, u32, u32, MethodId)]| {
+        let (mut own, mut best) = (0, (u32::MAX, 0));
+        for shared in (0..=alike.len()).rev() {
+            let last = shared.checked_sub(1).map(|last| alike[last]);
+            best = best.min((own + last.map_or(0, |last| last.1 + 4 + last.0 as u32), shared));
+            own += last.map_or(0, |last| last.2);
+        }
+        alike[best.1..].iter().map(|it| it.3).collect::<Vec<_>>()
+    };
+    methods.chunk_by(|a, b| a.0 == b.0).flat_map(cheapest).collect()
+}
+
+fn own_table(runs: &[(u32, Position)], first_line: u32) -> LineTable {
+    LineTable::Entries(runs.iter().zip(first_line..).map(|(run, line)| (run.0, line)).collect())
 }
 
 /// Where each run of throwing instructions with one position starts. The first starts with the method.

@@ -80,6 +80,8 @@ pub struct Body {
     pub lines: Lines,
     /// Whether a pass has changed it, so that the input's bytecode no longer stands for it.
     pub edited: bool,
+    /// For the message of an internal error.
+    pub last_pass: Option<&'static str>,
     /// Whether the method passes have yet to see it as it is.
     pub is_dirty: bool,
     /// No pass may change it.
@@ -137,6 +139,7 @@ impl Body {
             sunk: Vec::new(),
             lines: Lines::Table,
             edited: false,
+            last_pass: None,
             is_dirty: true,
             is_frozen: false,
         }

@@ -1,5 +1,6 @@
 //! One run from input file to output file.
 
+mod links;
 mod load;
 mod lower;
 mod mapping;

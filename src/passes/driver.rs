@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::faults::Crash;
 use super::ledger::Ledger;
 use crate::analysis::facts::Facts;
 use crate::codegen::select;
@@ -29,6 +30,7 @@ pub struct Driver {
     /// When bisecting: how many rewrites are still allowed, and the last that was.
     allowance: Option<Mutex<(usize, Option<String>)>>,
     verifies: bool,
+    pub crash: Crash,
     /// Kept only for a report.
     pub ledger: Option<Ledger>,
 }
@@ -42,7 +44,14 @@ impl Driver {
     ) -> Self {
         let counts: IndexMap<_, _, _> = enabled.map(|name| (name, AtomicUsize::new(0))).collect();
         let method_passes = all.iter().filter(|pass| counts.contains_key(pass.name)).collect();
-        Self { method_passes, counts, allowance: bisect.map(|limit| Mutex::new((limit, None))), verifies, ledger: None }
+        Self {
+            method_passes,
+            counts,
+            allowance: bisect.map(|limit| Mutex::new((limit, None))),
+            verifies,
+            crash: Crash::default(),
+            ledger: None,
+        }
     }
 
     /// Runs the method passes until each has seen the body as it is, and says whether any changed it.
@@ -52,7 +61,7 @@ impl Driver {
 
     /// As `optimise`, for an untidy copy that may be thrown away, so that nothing is counted.
     pub fn optimise_on_trial(&self, body: &mut Body, facts: Facts) {
-        self.finish_edit("a trial", body, facts.program);
+        self.finish_edit("inline-to-sink", body, facts.program);
         self.run_method_passes(body, facts, false);
     }
 
@@ -61,6 +70,7 @@ impl Driver {
         let mut account = self.ledger.as_ref().filter(|_| counts).map(|ledger| (ledger, select::estimate(body)));
         for pass in self.method_passes.iter().cycle().take(passes * MAX_ROUNDS) {
             let backup = (counts && self.is_bisecting()).then(|| body.clone());
+            let _place = self.crash.note(pass.name, body.method);
             let rewrites = (pass.run)(body, facts);
             let describe = || format!("{} in {}", pass.name, facts.program.method_name(body.method));
             if rewrites > 0 && (!counts || self.allows(describe)) {
@@ -84,7 +94,9 @@ impl Driver {
     }
 
     /// Tidies a body that a pass has changed.
-    pub fn finish_edit(&self, pass: &str, body: &mut Body, program: &Program) {
+    pub fn finish_edit(&self, pass: &'static str, body: &mut Body, program: &Program) {
+        let _place = self.crash.note(pass, body.method);
+        body.last_pass = Some(pass);
         body.tidy();
         (body.edited, body.is_dirty) = (true, true);
         if let Some(fault) = self.verifies.then(|| ir::verify(program, body).err()).flatten() {

@@ -1,6 +1,7 @@
 //! The rewrites. The pipeline says which run, and in what order.
 
 pub mod driver;
+pub mod faults;
 pub mod ledger;
 pub mod method;
 pub mod program;
@@ -82,6 +83,11 @@ impl App {
             program::freeze::freeze(self);
         }
         Ok(())
+    }
+
+    /// Whether the bodies whose references fail to link have been found.
+    pub fn has_frozen(&self) -> bool {
+        self.is_frozen
     }
 
     /// For a pass that has changed signatures, classes or what fields start out with.

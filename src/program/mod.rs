@@ -134,6 +134,16 @@ impl Program {
         self.classes[index] = Some(class);
     }
 
+    /// Adds an empty class for the static methods that a pass makes.
+    pub fn add_helper_class(&mut self, stem: &str) -> TypeId {
+        let mut descriptors = (0..).map(|number| format!("Lshrinker/{stem}{number};"));
+        let descriptor = descriptors.find(|it| self.names.find_type(it.as_bytes()).is_none()).unwrap_or_default();
+        let ty = self.names.intern_type(descriptor.as_bytes());
+        let access = Access::PUBLIC | Access::ABSTRACT | Access::SYNTHETIC;
+        self.add_class(Class::new(ty, Origin::App, access, Some(self.known.object)));
+        ty
+    }
+
     /// Adds a field to its owner, unless it is missing.
     pub fn add_field(&mut self, field: Field) -> FieldId {
         let id = FieldId::new(self.fields.len());

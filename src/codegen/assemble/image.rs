@@ -12,8 +12,10 @@ use crate::dex::{Encoded, LineTable};
 use crate::program::{Item, Program, TypeId};
 use crate::{Error, Result};
 
-/// Short methods share a short table of offsets: the compiler expands a table once for each method that uses it.
+/// A device's compiler expands a table once for each method that uses it. Where that comes to more than
+/// `MAX_EXPANSION` entries, methods up to this length share a short table.
 const SHORT_PC_TABLE: u32 = 255;
+const MAX_EXPANSION: u64 = 2_000_000;
 
 /// A class, and the line table and parameter count of each of its methods.
 type Draft<'a> = (ClassImage<'a>, Vec<(LineTable, usize)>);
@@ -25,21 +27,25 @@ pub fn write(program: &Program, codes: &Codes, file: File, lines: ChooseLines) -
     let drafts: Vec<_> = classes.par_iter().map(|&ty| draft(program, codes, &tables, ty, lines)).collect();
     let mut drafts = drafts.into_iter().collect::<Result<Vec<Draft>>>()?;
 
+    let pc_tables = || {
+        drafts.iter().flat_map(|draft| &draft.1).filter_map(|(table, parameters)| match *table {
+            LineTable::Pcs { first_line, last_pc } => Some((first_line, *parameters, last_pc)),
+            _ => None,
+        })
+    };
+    let expansion = pc_tables().count() as u64 * u64::from(pc_tables().map(|it| it.2).max().unwrap_or(0));
+    let is_short = |last_pc: u32| expansion > MAX_EXPANSION && last_pc <= SHORT_PC_TABLE;
     let mut longest = FxHashMap::default();
-    for (table, parameters) in drafts.iter().flat_map(|draft| &draft.1) {
-        if let LineTable::Pcs { first_line, last_pc } = *table {
-            let longest = longest.entry((first_line, *parameters, last_pc <= SHORT_PC_TABLE)).or_insert(0);
-            *longest = last_pc.max(*longest);
-        }
+    for (first_line, parameters, last_pc) in pc_tables() {
+        let longest = longest.entry((first_line, parameters, is_short(last_pc))).or_insert(0);
+        *longest = last_pc.max(*longest);
     }
     let encode = |(&(first_line, parameters, _), &last_pc)| LineTable::Pcs { first_line, last_pc }.encode(parameters);
     let shared: FxHashMap<_, _> = longest.iter().map(|entry| (*entry.0, encode(entry))).collect();
     drafts.par_iter_mut().for_each(|(class, tables)| {
         for (method, &(ref table, parameters)) in class.methods.iter_mut().zip(&*tables) {
             method.debug_info = match *table {
-                LineTable::Pcs { first_line, last_pc } => {
-                    shared[&(first_line, parameters, last_pc <= SHORT_PC_TABLE)].clone()
-                }
+                LineTable::Pcs { first_line, last_pc } => shared[&(first_line, parameters, is_short(last_pc))].clone(),
                 _ => table.encode(parameters),
             };
         }

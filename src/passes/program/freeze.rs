@@ -51,7 +51,7 @@ pub fn freeze(app: &mut App) {
 
 /// Whether the operation is free of the errors that only a stale or hand-made class file has. What is missing
 /// altogether is left to the passes, which know that it throws.
-fn links(program: &Program, method: MethodId, op: Op) -> bool {
+pub fn links(program: &Program, method: MethodId, op: Op) -> bool {
     let from = program[method].owner;
     let sees = |ty: TypeId| program.class(program.names.base_type(ty)).is_none() || program.can_access_type(from, ty);
     match (op, op.item()) {

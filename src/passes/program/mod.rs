@@ -1,11 +1,14 @@
 //! Passes over the whole program.
 
+pub mod bridges;
+pub mod enums;
 pub mod fields;
 pub mod freeze;
 pub mod inline;
 pub mod member_values;
 pub mod merge;
 pub mod optimise;
+pub mod outline;
 pub mod rebind;
 pub mod rename;
 pub mod rewiring;

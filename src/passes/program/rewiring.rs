@@ -27,7 +27,8 @@ pub struct Redirect {
 }
 
 pub struct Rewiring {
-    /// Arrays follow their elements. A class that is replaced goes.
+    /// Arrays follow their elements. A class that another replaces goes. One that a primitive replaces stays, as
+    /// the owner of its static members.
     pub types: FxHashMap<TypeId, TypeId>,
     pub fields: FxHashMap<FieldId, FieldId>,
     /// Direct calls of what is no constructor stay as they are.
@@ -94,11 +95,11 @@ impl Rewiring {
         program[to].fields.push(field);
     }
 
-    /// `adjust` sees each body once it is rewired, and says whether it changed it.
-    pub fn apply(mut self, app: &mut App, pass: &str, adjust: impl Fn(&Program, &mut Body) -> bool + Sync) {
+    pub fn apply(mut self, app: &mut App, pass: &'static str) {
         app.forget();
         let program = &mut app.program;
-        program.retain_classes(|class| !self.types.contains_key(&class.ty));
+        let gone: FxHashSet<TypeId> = self.types.keys().copied().filter(|&ty| self.owner(program, ty) != ty).collect();
+        program.retain_classes(|class| !gone.contains(&class.ty));
         self.follow_with_arrays(program);
         let changed = self.retype_members(program);
         let padding = part_constructors(program, &app.pins);
@@ -110,7 +111,7 @@ impl Rewiring {
 
         let (program, driver) = (&app.program, &app.driver);
         app.bodies.par_iter_mut().for_each(|body| {
-            if self.rewire(program, body, &changed, &padding) | adjust(program, body) {
+            if self.rewire(program, body, &changed, &padding) {
                 driver.finish_edit(pass, body, program);
             }
         });
@@ -118,6 +119,10 @@ impl Rewiring {
 
     fn ty(&self, ty: TypeId) -> TypeId {
         self.types.get(&ty).copied().unwrap_or(ty)
+    }
+
+    fn owner(&self, program: &Program, ty: TypeId) -> TypeId {
+        self.types.get(&ty).copied().filter(|&new| program.names.is_reference(new)).unwrap_or(ty)
     }
 
     fn follow_with_arrays(&mut self, program: &mut Program) {
@@ -135,7 +140,8 @@ impl Rewiring {
         let (mut changed, mut protos) = (FxHashSet::default(), vec![None::<ProtoId>; program.names.proto_count()]);
         for field in program.app_fields().collect::<Vec<_>>() {
             if let Some(&ty) = self.types.get(&program[field].ty) {
-                program[field].ty = ty;
+                // It can only have been null.
+                (program[field].ty, program[field].value) = (ty, None);
                 changed.insert(field.into());
             }
         }
@@ -197,7 +203,10 @@ impl Rewiring {
             let old = body[value].op;
             let mut field = |field: FieldRef| {
                 is_touched |= changed.contains(&field.def.into());
-                FieldRef { owner: self.ty(field.owner), def: self.fields.get(&field.def).copied().unwrap_or(field.def) }
+                FieldRef {
+                    owner: self.owner(program, field.owner),
+                    def: self.fields.get(&field.def).copied().unwrap_or(field.def),
+                }
             };
             let new = match old {
                 Op::Class(ty) => Op::Class(self.ty(ty)),
@@ -222,7 +231,7 @@ impl Rewiring {
                         body[value].args.push(zero);
                     }
                     is_touched |= redirect.is_some() || padding.contains_key(&def) || changed.contains(&def.into());
-                    let owner = self.ty(method.owner);
+                    let owner = self.owner(program, method.owner);
                     let is_class_now = call == Call::Interface && owner != method.owner;
                     Op::Invoke(if is_class_now { Call::Virtual } else { call }, MethodRef { owner, def })
                 }

@@ -28,45 +28,48 @@ pub struct Rules {
     pub has_mapping: bool,
     devices: Devices,
     skips_constructors: bool,
-    /// Methods whose frames some code counts on finding in a stack trace.
     counted_frames: FxHashSet<MethodId>,
+}
+
+/// The methods whose frames some code counts on finding in a stack trace.
+pub fn counted_frames(program: &Program, bodies: &Bodies) -> FxHashSet<MethodId> {
+    let callers_of = |is_wanted: &(dyn Fn(&Body, MethodId) -> bool + Sync)| -> Vec<MethodId> {
+        let calls = |body: &&Body| {
+            body.insts.iter().any(|inst| matches!(inst.op, Op::Invoke(_, callee) if is_wanted(body, callee.def)))
+        };
+        bodies.par_iter().filter(calls).map(|body| body.method).collect()
+    };
+    let reads_stack = |_: &Body, callee: MethodId| {
+        program[callee].origin != Origin::App
+            && matches!(
+                program.names.string(program[callee].name),
+                b"getStackTrace" | b"getCallerClass" | b"getClassContext"
+            )
+    };
+    let mut counted_frames: FxHashSet<MethodId> = callers_of(&reads_stack).into_iter().collect();
+    // A library counts its own frames, to find the first that is not.
+    for _ in 1..STACK_DEPTH {
+        let more = callers_of(&|body, callee| {
+            counted_frames.contains(&callee) && program.same_package(program[body.method].owner, program[callee].owner)
+        });
+        let before = counted_frames.len();
+        counted_frames.extend(more);
+        if counted_frames.len() == before {
+            break;
+        }
+    }
+    counted_frames
 }
 
 impl Rules {
     pub fn new(app: &App, bodies: &Bodies, skips_constructors: bool) -> Self {
         let program = &app.program;
-        let callers_of = |is_wanted: &(dyn Fn(&Body, MethodId) -> bool + Sync)| -> Vec<MethodId> {
-            let calls = |body: &&Body| {
-                body.insts.iter().any(|inst| matches!(inst.op, Op::Invoke(_, callee) if is_wanted(body, callee.def)))
-            };
-            bodies.par_iter().filter(calls).map(|body| body.method).collect()
-        };
-        let reads_stack = |_: &Body, callee: MethodId| {
-            program[callee].origin != Origin::App
-                && matches!(
-                    program.names.string(program[callee].name),
-                    b"getStackTrace" | b"getCallerClass" | b"getClassContext"
-                )
-        };
-        let mut counted_frames: FxHashSet<MethodId> = callers_of(&reads_stack).into_iter().collect();
-        // A library counts its own frames, to find the first that is not.
-        for _ in 1..STACK_DEPTH {
-            let more = callers_of(&|body, callee| {
-                counted_frames.contains(&callee)
-                    && program.same_package(program[body.method].owner, program[callee].owner)
-            });
-            let before = counted_frames.len();
-            counted_frames.extend(more);
-            if counted_frames.len() == before {
-                break;
-            }
-        }
         let devices = Devices { min_api: program.min_api };
         Self {
             has_mapping: app.has_mapping,
             devices,
             skips_constructors: skips_constructors && program.min_api >= 21,
-            counted_frames,
+            counted_frames: counted_frames(program, bodies),
         }
     }
 

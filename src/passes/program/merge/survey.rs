@@ -198,7 +198,9 @@ fn look_at_body(program: &Program, body: &Body, uses: &mut Vec<(TypeId, Use)>) {
                     _ => Some(callee.owner).inspect(|&class| uses.push((class, Use::FIXED))),
                 };
                 let skipped = due.into_iter().flat_map(|class| program.superclasses(class));
-                uses.extend(skipped.take_while(|&ty| ty != program[callee.def].owner).map(|ty| (ty, Use::UNCONSTRUCTED)));
+                uses.extend(
+                    skipped.take_while(|&ty| ty != program[callee.def].owner).map(|ty| (ty, Use::UNCONSTRUCTED)),
+                );
             }
             Op::Invoke(_, callee) if checks_caller(program, callee.def) => uses.push((owner, Use::FIXED)),
             Op::InvokeCustom(_) | Op::InvokePolymorphic(..) | Op::Handle(_) | Op::MethodType(_) => {

@@ -52,7 +52,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     for (&(source, target), heirs) in pairs.iter().zip(heirs) {
         merge(app, &mut rewiring, source, target, &heirs);
     }
-    rewiring.apply(app, "merge-vertically", |_, _| false);
+    rewiring.apply(app, "merge-vertically");
     Ok(pairs.len())
 }
 
@@ -113,7 +113,8 @@ fn super_calls(app: &App, source: TypeId, target: TypeId) -> impl Iterator<Item 
 
 /// It becomes private if the target overrides it, and must otherwise be what a virtual call finds.
 fn can_call_past(program: &Program, survey: &Survey, target: TypeId, callee: MethodId) -> bool {
-    let below = || survey.family(callee).iter().map(|&it| program[it].owner).filter(|&ty| program.is_subtype(ty, target));
+    let below =
+        || survey.family(callee).iter().map(|&it| program[it].owner).filter(|&ty| program.is_subtype(ty, target));
     below().any(|ty| ty == target) || below().next().is_none()
 }
 
@@ -149,7 +150,13 @@ fn call_past(app: &mut App, source: TypeId, target: TypeId) {
     }
 }
 
-fn merge(app: &mut App, rewiring: &mut Rewiring, source: TypeId, target: TypeId, heirs: &FxHashMap<MethodId, MethodId>) {
+fn merge(
+    app: &mut App,
+    rewiring: &mut Rewiring,
+    source: TypeId,
+    target: TypeId,
+    heirs: &FxHashMap<MethodId, MethodId>,
+) {
     let program = &mut app.program;
     rewiring.types.insert(source, target);
     let upper = program[source].clone();

@@ -25,7 +25,7 @@ use crate::Result;
 use crate::ir::{Body, Call, Kind, Op, PosId, Position, Value};
 use crate::passes::App;
 use crate::passes::program::inline::callee::counted_frames;
-use crate::program::{Access, Class, Method, MethodId, Origin, Program, Proto, TypeId};
+use crate::program::{Access, Method, MethodId, Origin, Program, Proto, TypeId};
 use repeats::Repeat;
 use runs::Runs;
 use shape::Shape;
@@ -80,7 +80,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     for (n, (proto, body, sites)) in drafts.into_iter().enumerate() {
         let program = &mut app.program;
         if n % METHODS_IN_A_CLASS == 0 {
-            class = add_class(program);
+            class = program.add_helper_class("Outline");
         }
         let name = program.names.intern(format!("m{}", n % METHODS_IN_A_CLASS).as_bytes());
         let (proto, access) = (program.names.intern_proto(proto), Access::PUBLIC | Access::STATIC);
@@ -125,15 +125,6 @@ fn choose(program: &Program, all: &[Runs], mut repeats: Vec<Repeat>) -> Vec<(Sha
         }
     }
     chosen
-}
-
-fn add_class(program: &mut Program) -> TypeId {
-    let mut descriptors = (0..).map(|number| format!("Lshrinker/Outline{number};"));
-    let descriptor = descriptors.find(|it| program.names.find_type(it.as_bytes()).is_none()).unwrap_or_default();
-    let ty = program.names.intern_type(descriptor.as_bytes());
-    let access = Access::PUBLIC | Access::ABSTRACT | Access::SYNTHETIC;
-    program.add_class(Class::new(ty, Origin::App, access, Some(program.known.object)));
-    ty
 }
 
 /// The call takes the place of the run's last instruction.

@@ -75,11 +75,14 @@ impl Reader {
         let (body, inst) = (runs.body, &runs.body[steps.get(n as usize)?.value]);
         let mut operands = Operands::new();
         for (place, &arg) in inst.args.iter().enumerate() {
-            let is_literal = matches!(inst.op, Op::Binary(..) | Op::NewArray(_)) || matches!(inst.op, Op::ArrayPut(_)) && place == 1;
+            let is_literal =
+                matches!(inst.op, Op::Binary(..) | Op::NewArray(_)) || matches!(inst.op, Op::ArrayPut(_)) && place == 1;
             operands.push(match (body[arg].op, steps[..n as usize].binary_search_by_key(&arg, |step| step.value)) {
                 (_, Ok(step)) => Operand::Step(step as u32),
                 (Op::Const(bits), _) if has_constants || is_literal => Operand::Constant(body[arg].kind, bits),
-                (Op::String(string), _) if has_constants && runs.is_private_string[arg.index()] => Operand::String(string),
+                (Op::String(string), _) if has_constants && runs.is_private_string[arg.index()] => {
+                    Operand::String(string)
+                }
                 // Neither an array's type nor an object that is not constructed yet can be passed.
                 _ if place == 0 && matches!(inst.op, Op::ArrayPut(_) | Op::Invoke(Call::Direct, _)) => return None,
                 // One constant may be an int here and a float there.
@@ -180,6 +183,7 @@ fn judge(all: &[Runs], class: &Class, has_constants: bool) -> Option<Repeat> {
     let mut votes = [0u32; MAX_LENGTH as usize];
     sites.iter().filter_map(|site| site.1).for_each(|result| votes[result as usize] += 1);
     repeat.result = (0..class.length).max_by_key(|&n| votes[n as usize]).filter(|&n| votes[n as usize] > 0);
-    repeat.sites = sites.into_iter().filter(|site| site.1.is_none() || site.1 == repeat.result).map(|it| it.0).collect();
+    repeat.sites =
+        sites.into_iter().filter(|site| site.1.is_none() || site.1 == repeat.result).map(|it| it.0).collect();
     (repeat.saving() > 0).then_some(repeat)
 }

@@ -100,7 +100,8 @@ fn can_move(facts: Facts, body: &Body, value: Value) -> bool {
                     && [field.owner, def.ty].iter().all(|&ty| is_public(program, ty))
             }
             Some(Item::Method(method)) => {
-                let types = program.argument_types(method.def).chain([method.owner, program.proto_of(method.def).returns]);
+                let types =
+                    program.argument_types(method.def).chain([method.owner, program.proto_of(method.def).returns]);
                 program[method.def].access.is_public()
                     && facts.method_always_links(method)
                     && !checks_caller(program, method.def)

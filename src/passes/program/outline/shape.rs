@@ -45,7 +45,8 @@ impl Shape {
     /// `None` if no type suits all uses of an input.
     pub fn new(program: &Program, all: &[Runs], repeat: &Repeat) -> Option<Self> {
         let mut reader = Reader::new(repeat.sites[0]);
-        let steps: Vec<_> = (0..repeat.length).map(|n| reader.read(all, n, repeat.has_constants)).collect::<Option<_>>()?;
+        let steps: Vec<_> =
+            (0..repeat.length).map(|n| reader.read(all, n, repeat.has_constants)).collect::<Option<_>>()?;
         let mut parameters: Vec<Option<TypeId>> = vec![None; reader.inputs.len()];
         for (op, operands) in &steps {
             for (n, operand) in operands.iter().enumerate() {
@@ -53,7 +54,8 @@ impl Shape {
                 let (known, wanted) = (&mut parameters[input as usize], wanted_type(program, *op, n));
                 // Anything passes as an interface, so one says nothing of the value's class.
                 let serves = |a: TypeId, b: TypeId| {
-                    a == b || program.names.is_reference(a) && (program.is_interface(b) || program.is_always_subtype(a, b))
+                    a == b
+                        || program.names.is_reference(a) && (program.is_interface(b) || program.is_always_subtype(a, b))
                 };
                 *known = Some(match *known {
                     Some(known) if serves(known, wanted) => known,
@@ -68,7 +70,11 @@ impl Shape {
             None => program.known.void,
         };
         let input_kinds = reader.inputs.iter().map(|&input| runs.body[input].kind).collect();
-        Some(Self { proto: Proto { returns, parameters: parameters.into_iter().collect::<Option<_>>()? }, steps, input_kinds })
+        Some(Self {
+            proto: Proto { returns, parameters: parameters.into_iter().collect::<Option<_>>()? },
+            steps,
+            input_kinds,
+        })
     }
 
     /// Its instructions that can throw have the lines 1, 2 and so on.
@@ -99,12 +105,19 @@ impl Shape {
         body
     }
 
-    pub fn replacement(&self, all: &[Runs], repeat: &Repeat, site: &Site, outline: MethodId) -> (MethodId, Replacement) {
+    pub fn replacement(
+        &self,
+        all: &[Runs],
+        repeat: &Repeat,
+        site: &Site,
+        outline: MethodId,
+    ) -> (MethodId, Replacement) {
         let (runs, mut reader, mut values) = (&all[site.body as usize], Reader::new(*site), Vec::new());
         let steps = &runs.steps[site.start as usize..];
         for (n, ((_, operands), step)) in (0..).zip(self.steps.iter().zip(steps)) {
             reader.read(all, n, repeat.has_constants);
-            let strings = operands.iter().zip(&runs.body[step.value].args).filter(|it| matches!(it.0, Operand::String(_)));
+            let strings =
+                operands.iter().zip(&runs.body[step.value].args).filter(|it| matches!(it.0, Operand::String(_)));
             values.extend(strings.map(|it| *it.1).chain([step.value]));
         }
         let result = repeat.result.map(|n| steps[n as usize].value);

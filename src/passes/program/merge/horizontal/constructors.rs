@@ -56,7 +56,8 @@ pub fn merge(
             let body = app.bodies.get(method).expect("a constructor has code");
             let (order, parameters) = general_parameters(program, rewiring, body);
             let has_no_lines = body.positions.iter().all(|position| position.line == NO_LINE || position.line == 0);
-            let summary = summarise(program, rewiring, body, &order).filter(|_| has_no_lines || quiet.contains(&method));
+            let summary =
+                summarise(program, rewiring, body, &order).filter(|_| has_no_lines || quiet.contains(&method));
             let is_free = |rival: &usize| {
                 let olds = by_parameters.get(&(parameters.clone(), *rival));
                 olds.is_none_or(|olds| olds.iter().all(|old| old.class_number != class_number))

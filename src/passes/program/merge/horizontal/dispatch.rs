@@ -11,7 +11,10 @@ use crate::program::{FieldId, MethodId, Program};
 pub enum Selector {
     Field(FieldId),
     /// It need not exist if there is one case and no field.
-    Argument { n: u32, stored_in: Option<FieldId> },
+    Argument {
+        n: u32,
+        stored_in: Option<FieldId>,
+    },
 }
 
 pub struct Case {
@@ -41,7 +44,9 @@ pub fn switch(
     let parameter = |(n, ty)| push(&mut body, entry, Op::Param(n), &[], Kind::of(program, ty));
     let parameters: Vec<Value> = (0..).zip(program.argument_types(method)).map(parameter).collect();
     let number = match selector {
-        Selector::Field(id) => Some(push(&mut body, entry, Op::Get(program.field_ref(id)), &parameters[..1], Kind::Narrow)),
+        Selector::Field(id) => {
+            Some(push(&mut body, entry, Op::Get(program.field_ref(id)), &parameters[..1], Kind::Narrow))
+        }
         Selector::Argument { n, stored_in } => parameters.get(n as usize).copied().inspect(|&number| {
             for id in stored_in.into_iter() {
                 push(&mut body, entry, Op::Put(program.field_ref(id)), &[parameters[0], number], Kind::Void);
@@ -80,7 +85,8 @@ pub fn switch(
 /// Runs static methods that take and return nothing, one after the other.
 pub fn sequence(program: &Program, bodies: &Bodies, method: MethodId, parts: &[MethodId], has_mapping: bool) -> Body {
     let (mut body, entry) = (Body { edited: true, ..Body::new(method) }, BlockId::ENTRY);
-    let call = |&part: &MethodId| push(&mut body, entry, Op::Invoke(Call::Static, program.method_ref(part)), &[], Kind::Void);
+    let call =
+        |&part: &MethodId| push(&mut body, entry, Op::Invoke(Call::Static, program.method_ref(part)), &[], Kind::Void);
     let calls: Vec<Value> = parts.iter().map(call).collect();
     push(&mut body, entry, Op::Return, &[], Kind::Void);
     calls.into_iter().rev().for_each(|call| splice_call(program, bodies, &mut body, entry, call, has_mapping));

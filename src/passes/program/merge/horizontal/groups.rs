@@ -161,7 +161,8 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
 pub fn inherited(program: &Program, method: MethodId) -> Option<MethodRef> {
     let (def, owner) = (&program[method], program[program[method].owner].superclass?);
     let found = program.resolve_method(owner, def.name, def.proto)?;
-    (program[found].access.is_virtual() && !program[found].access.is_abstract()).then_some(MethodRef { owner, def: found })
+    (program[found].access.is_virtual() && !program[found].access.is_abstract())
+        .then_some(MethodRef { owner, def: found })
 }
 
 /// Whether the initialiser starts no other of the app's, which could in turn need a class that it is merged with.
@@ -172,10 +173,14 @@ fn needs_no_other(app: &App, facts: Facts, initialiser: &Body) -> bool {
         let Some(left) = budget.checked_sub(body.insts.len()) else { return false };
         budget = left;
         for (value, inst) in body.iter() {
-            let started = facts.initialises(inst.op).into_iter().flat_map(|class| {
-                program.superclasses(class).chain(program.all_interfaces(class).iter().copied())
-            });
-            if started.filter(|&ty| ty != own && program.app_class(ty).is_some()).any(|ty| program.class_initializer(ty).is_some()) {
+            let started = facts
+                .initialises(inst.op)
+                .into_iter()
+                .flat_map(|class| program.superclasses(class).chain(program.all_interfaces(class).iter().copied()));
+            if started
+                .filter(|&ty| ty != own && program.app_class(ty).is_some())
+                .any(|ty| program.class_initializer(ty).is_some())
+            {
                 return false;
             }
             match facts.callees_in(body, value) {

@@ -46,7 +46,8 @@ pub fn run(app: &mut App) -> Result<usize> {
     let virtuals: Vec<_> = groups.iter().map(|group| virtual_methods(app, &survey, group)).collect();
     let mut widened = FxHashMap::default();
     for (group, virtuals) in groups.iter().zip(virtuals) {
-        let members: Vec<Vec<MethodId>> = group.iter().map(|&ty| std::mem::take(&mut app.program[ty].methods)).collect();
+        let members: Vec<Vec<MethodId>> =
+            group.iter().map(|&ty| std::mem::take(&mut app.program[ty].methods)).collect();
         let needs_id = virtuals.iter().any(Virtual::needs_dispatch);
         let id = slots::share(&mut app.program, &mut rewiring, group, needs_id, &casts, &mut widened);
         merge_headers(&mut app.program, &mut rewiring, group);
@@ -63,7 +64,7 @@ pub fn run(app: &mut App) -> Result<usize> {
         }
     }
     slots::cast_reads(app, &widened);
-    rewiring.apply(app, "merge-horizontally", |_, _| false);
+    rewiring.apply(app, "merge-horizontally");
     Ok(groups.iter().map(|group| group.len() - 1).sum())
 }
 

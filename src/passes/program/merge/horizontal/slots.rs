@@ -20,7 +20,9 @@ fn typed_reads(program: &Program, body: &Body, is_wanted: impl Fn(FieldId) -> bo
             let Op::Get(field) = body[arg].op else { continue };
             let takes_any = |ty: TypeId| ty == program.known.object || program.is_interface(ty);
             let needs_type = match inst.op {
-                Op::If(_) | Op::InstanceOf(_) | Op::Cast(_) | Op::NullCheck | Op::MonitorEnter | Op::MonitorExit => false,
+                Op::If(_) | Op::InstanceOf(_) | Op::Cast(_) | Op::NullCheck | Op::MonitorEnter | Op::MonitorExit => {
+                    false
+                }
                 Op::ArrayPut(_) => n == 0,
                 op => !op.argument_type(program, n, returns).is_some_and(takes_any),
             };

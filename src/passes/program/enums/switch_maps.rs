@@ -1,0 +1,160 @@
+//! Switches on an enum's ordinal, without the table that compilers put in between.
+//!
+//! ```text
+//! v1 = get-static Shop$1.$SwitchMap$Size
+//! v2 = array-get v1, Enum.ordinal(v0)       =>    switch Enum.ordinal(v0), 2: b1
+//! switch v2, 1: b1
+//! ```
+//!
+//! The table lets an enum be compiled apart from its switches. Sound when the enum is the app's own, the table's
+//! initialiser stores only constants at known ordinals, and no other code does anything with the table but look up
+//! an ordinal. It declines if that initialiser starts another class that could be noticed.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{inherited_call, ordinal_of};
+use crate::Result;
+use crate::analysis::facts::Facts;
+use crate::analysis::pins::Pin;
+use crate::ir::{BlockId, Body, Cond, Data, Kind, Op, Users, Value};
+use crate::passes::App;
+use crate::program::{Access, FieldId, TypeId};
+
+/// The ordinal for each of the table's numbers.
+type Ordinals = FxHashMap<i64, i32>;
+
+pub fn run(app: &mut App) -> Result<usize> {
+    app.analyse(false)?;
+    let (facts, program) = (app.facts(), &app.program);
+    let initialisers = program.app_classes.par_iter().filter_map(|&ty| app.bodies.get(program.class_initializer(ty)?));
+    let mut tables: FxHashMap<FieldId, Ordinals> =
+        initialisers.filter_map(|body| tables(facts, body)).flatten_iter().collect();
+    let misused = |body: &Body| -> Vec<FieldId> {
+        let is_outside = |field: FieldId| program.class_initializer(program[field].owner) != Some(body.method);
+        let reads = table_reads(body, &tables).filter(|&(_, field)| is_outside(field)).collect::<Vec<_>>();
+        let Some(users) = (!reads.is_empty()).then(|| Users::new(body)) else { return Vec::new() };
+        let is_look_up = |read: Value, user: Value| {
+            matches!(body[user].op, Op::ArrayGet(_))
+                && body[user].args[0] == read
+                && inherited_call(facts, &body[body[user].args[1]]) == Some(b"ordinal")
+                && users.of(user).iter().all(|&test| is_test(body, test))
+        };
+        let is_misused = |read: Value| body.is_frozen || !users.of(read).iter().all(|&user| is_look_up(read, user));
+        reads.into_iter().filter(|&(read, _)| is_misused(read)).map(|(_, field)| field).collect()
+    };
+    app.bodies
+        .par_iter()
+        .flat_map_iter(misused)
+        .collect::<Vec<_>>()
+        .iter()
+        .for_each(|field| drop(tables.remove(field)));
+    if tables.is_empty() || !app.driver.allows(|| "switch-maps: all".into()) {
+        return Ok(0);
+    }
+    Ok(app.rewrite_bodies(|body, facts, driver| {
+        let owner = |field: FieldId| facts.program[field].owner;
+        let reads: Vec<_> = table_reads(body, &tables)
+            .filter(|read| facts.program.class_initializer(owner(read.1)) != Some(body.method))
+            .collect();
+        if !reads.is_empty() {
+            let (users, homes) = (Users::new(body), body.homes());
+            for &(read, field) in &reads {
+                for &look_up in users.of(read) {
+                    users.of(look_up).iter().for_each(|&test| retest(body, homes[test.index()], &tables[&field]));
+                    body.replace(look_up, body[look_up].args[1]);
+                }
+                body.remove(read);
+            }
+            driver.finish_edit("switch-maps", body, facts.program);
+        }
+        reads.len()
+    }))
+}
+
+fn table_reads(body: &Body, tables: &FxHashMap<FieldId, Ordinals>) -> impl Iterator<Item = (Value, FieldId)> {
+    body.iter().filter_map(|(value, inst)| match inst.op {
+        Op::GetStatic(field) if tables.contains_key(&field.def) => Some((value, field.def)),
+        _ => None,
+    })
+}
+
+/// Zero stands for all constants that have no case.
+fn is_test(body: &Body, test: Value) -> bool {
+    match body[test].op {
+        Op::Switch(keys) => !body.keys(keys).contains(&0),
+        Op::If(Cond::Eq | Cond::Ne) => body.as_const(body[test].args[1]).is_some_and(|number| number != 0),
+        _ => false,
+    }
+}
+
+fn retest(body: &mut Body, block: BlockId, ordinals: &Ordinals) {
+    let test = body[block].terminator();
+    let Op::Switch(keys) = body[test].op else {
+        let ordinal = body.as_const(body[test].args[1]).and_then(|number| ordinals.get(&number));
+        body[test].args[1] = body.constant(Kind::Narrow, ordinal.map_or(-1, |&ordinal| ordinal.into()));
+        return;
+    };
+    let cases = body.keys(keys).iter().zip(&body[block].succs);
+    let mut cases: Vec<_> = cases.filter_map(|(&key, &to)| Some((*ordinals.get(&key.into())?, to))).collect();
+    cases.sort_unstable();
+    let default = body[block].succs[body[block].succs.len() - 1];
+    if cases.is_empty() {
+        return body.jump(block, default);
+    }
+    body[keys] = Data::Keys(cases.iter().map(|case| case.0).collect());
+    body[block].succs = cases.iter().map(|case| case.1).chain([default]).collect();
+}
+
+/// The tables that an initialiser fills, if it does nothing else.
+fn tables(facts: Facts, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
+    let (program, owner) = (facts.program, facts.program[body.method].owner);
+    let is_table = |&field: &FieldId| {
+        let name = program.names.string(program[field].name);
+        (name.starts_with(b"$SwitchMap$") || name.starts_with(b"$EnumSwitchMapping$"))
+            && facts.knowledge.fields.has_one_store(field)
+            && !facts.pins.field(field).intersects(Pin::READ | Pin::WRITTEN | Pin::OPAQUE)
+    };
+    let fields = &program[owner].fields;
+    if !program[owner].access.contains(Access::SYNTHETIC) || fields.is_empty() || !fields.iter().all(is_table) {
+        return None;
+    }
+    let holders: FxHashMap<Value, FieldId> = (body.iter())
+        .filter_map(|(value, inst)| match inst.op {
+            Op::PutStatic(field) => Some((inst.args[0], field.def)),
+            Op::GetStatic(field) => Some((value, field.def)),
+            _ => None,
+        })
+        .collect();
+    let (mut tables, mut started) = (FxHashMap::<FieldId, Ordinals>::default(), Vec::<TypeId>::new());
+    for (_, inst) in body.iter() {
+        match inst.op {
+            Op::ArrayPut(_) => {
+                let index = &body[inst.args[1]];
+                let ordinal = match index.op {
+                    Op::Const(ordinal) => ordinal as i32,
+                    _ if inherited_call(facts, index) == Some(b"ordinal") => {
+                        ordinal_of(facts, *holders.get(&index.args[0])?)?
+                    }
+                    _ => return None,
+                };
+                let (table, number) =
+                    (tables.entry(*holders.get(&inst.args[0])?).or_default(), body.as_const(inst.args[2])?);
+                if table.values().any(|&other| other == ordinal) || table.insert(number, ordinal).is_some() {
+                    return None;
+                }
+            }
+            Op::GetStatic(_) | Op::Invoke(..) if inherited_call(facts, inst).is_none() => {
+                started.push(facts.initialises(inst.op).filter(|&class| program.app_class(class).is_some())?);
+            }
+            Op::Invoke(..) | Op::PutStatic(_) | Op::NewArray(_) | Op::ArrayLength | Op::NullCheck => {}
+            Op::Caught | Op::Phi | Op::Goto | Op::Return => {}
+            _ => return None,
+        }
+    }
+    started.retain(|&class| class != owner && facts.initialisation_shows(class));
+    started.dedup();
+    // Whoever has a constant to switch on has started its enum.
+    let is_quiet = started.is_empty() || started.len() == 1 && fields.len() == 1;
+    is_quiet.then(|| tables.into_iter().filter(|table| program[table.0].owner == owner).collect())
+}
