@@ -10,7 +10,8 @@ use crate::passes::method::{
     sink_allocations, strings,
 };
 use crate::passes::program::{
-    bridges, enums, fields, inline, member_values, merge, optimise, outline, rebind, rename, shake, signatures, widen,
+    bridges, enums, fields, inline, kotlin_checks, member_values, merge, optimise, outline, prototypes, rebind, rename,
+    shake, signatures, widen,
 };
 use crate::{Error, Options, PassSummary, Result};
 
@@ -68,15 +69,19 @@ const SWITCH_MAPS: ProgramPass =
 const UNBOX: ProgramPass = program("unbox-enums", enums::unbox::run, "turns enums into numbers");
 const OUTLINE: ProgramPass = program("outline", outline::run, "moves runs of instructions that recur into methods");
 const BRIDGES: ProgramPass = program("bridges", bridges::run, "removes overrides that add nothing");
+const KOTLIN_CHECKS: ProgramPass =
+    program("kotlin-checks", kotlin_checks::run, "takes the messages out of Kotlin's null checks");
+const PROTOTYPES: ProgramPass =
+    program("prototypes", prototypes::run, "reorders parameters so that fewer protos differ");
 const REBIND: ProgramPass = program("rebind", rebind::run, "names each member through the class that declares it");
 const RENAME: ProgramPass = program("rename", rename::run, "shortens names and gathers classes in one package");
 
 #[rustfmt::skip]
 const PIPELINE: &[ProgramPass] = &[
-    SHAKE, WIDEN, METHODS, SWITCH_MAPS, VALUES, FIELDS, SHAKE,
+    SHAKE, WIDEN, KOTLIN_CHECKS, METHODS, SWITCH_MAPS, VALUES, FIELDS, SHAKE,
     BRIDGES, VERTICAL, SIGNATURES, INLINE, TRIALS, SHAKE, UNBOX,
     VALUES, FIELDS, SHAKE, VERTICAL, SIGNATURES, HORIZONTAL, CONSTRUCTORS, SHAKE,
-    REBIND, OUTLINE, RENAME,
+    REBIND, OUTLINE, PROTOTYPES, RENAME,
 ];
 
 /// What `-dontoptimize` leaves on.

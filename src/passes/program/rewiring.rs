@@ -31,7 +31,7 @@ pub struct Rewiring {
     /// the owner of its static members.
     pub types: FxHashMap<TypeId, TypeId>,
     pub fields: FxHashMap<FieldId, FieldId>,
-    /// Direct calls of what is no constructor stay as they are.
+    /// A direct call of what is no constructor keeps its target.
     pub methods: FxHashMap<MethodId, Redirect>,
     /// The methods that override each other, and so must go on sharing a name.
     kin: Partition,
@@ -221,7 +221,7 @@ impl Rewiring {
                 Op::PutStatic(old) => Op::PutStatic(field(old)),
                 Op::Invoke(call, method) => {
                     let is_exact = call == Call::Direct && !program.is_constructor(method.def);
-                    let redirect = self.methods.get(&method.def).filter(|_| !is_exact);
+                    let redirect = self.methods.get(&method.def).filter(|it| !is_exact || it.to == method.def);
                     let def = redirect.map_or(method.def, |redirect| redirect.to);
                     if let Some(arguments) = redirect.and_then(|redirect| redirect.arguments.as_ref()) {
                         body[value].args = pass(body, value, arguments);

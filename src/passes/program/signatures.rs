@@ -6,8 +6,8 @@
 //!
 //! Constant parameters are unused once `member-values` has run. Sound because every call is rewritten at one
 //! barrier, and a call that loses its receiver keeps the null check. A private method becomes public and final, so
-//! that its callers can be inlined elsewhere. It declines for methods that are pinned or annotated, that override
-//! or are overridden, or whose new signature is taken.
+//! that its callers can be inlined elsewhere. Methods that override each other change together. It declines for
+//! methods that are pinned or annotated, or whose new signature is taken.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,15 +33,26 @@ struct Change {
 }
 
 /// Whether passes may change the method's signature or class.
-pub fn is_free(facts: Facts, method: MethodId) -> bool {
-    let def = &facts.program[method];
+pub fn is_free(app: &App, method: MethodId) -> bool {
+    let def = &app.program[method];
     def.origin == Origin::App
-        && !facts.pins.method(method).intersects(Pin::LIVE | Pin::SHAPE | Pin::CALLED | Pin::OVERRIDDEN | Pin::OPAQUE)
-        && !facts.pins.class(def.owner).contains(Pin::FROZEN)
-        && !facts.assumptions.methods.contains_key(&method)
+        && !app.pins.method(method).intersects(Pin::LIVE | Pin::SHAPE | Pin::CALLED | Pin::OVERRIDDEN | Pin::OPAQUE)
+        && !app.pins.class(def.owner).contains(Pin::FROZEN)
+        && !app.assumptions.methods.contains_key(&method)
         && !def.access.contains(Access::NATIVE)
         && def.annotations.is_empty()
         && def.parameter_annotations.is_empty()
+}
+
+/// Whether the methods, which share a signature, may all change it in the same way.
+pub fn is_free_family(app: &App, members: &[MethodId]) -> bool {
+    members.iter().all(|&method| {
+        let def = &app.program[method];
+        is_free(app, method)
+            && (members.len() == 1 || def.access.is_virtual())
+            && app.program.is_complete(def.owner)
+            && (!def.has_body() || app.bodies.get(method).is_some_and(|body| !body.is_frozen))
+    })
 }
 
 pub fn run(app: &mut App) -> Result<usize> {
@@ -69,7 +80,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     let facts = app.facts();
     let wish = |body: &Body| {
         let is_alone = !has_kin[body.method.index()] || !facts.program[body.method].access.is_virtual();
-        (is_alone && is_free(facts, body.method))
+        (is_alone && is_free(app, body.method))
             .then(|| wish(facts, body, has_kin[body.method.index()], has_used_result[body.method.index()]))?
     };
     let wishes: Vec<(MethodId, Proto, Change)> = app.bodies.par_iter().filter_map(wish).collect();
@@ -85,6 +96,32 @@ pub fn run(app: &mut App) -> Result<usize> {
             && app.driver.allows(|| format!("signatures: {}", program.method_name(method)))
         {
             changes.insert(method, Change { proto, ..change });
+        }
+    }
+    let kin = families.par_iter().map(|family| &family.members[..]);
+    let kin = kin.filter(|members| members.len() > 1 || app.program.is_interface(app.program[members[0]].owner));
+    let wishes: Vec<_> =
+        kin.filter_map(|members| Some((members, family_wish(app, members, &has_used_result)?))).collect();
+    // Families reach far, so a new signature must be one that no class has.
+    let mut taken: FxHashSet<_> = app.program.methods.iter().map(|method| (method.name, method.proto)).collect();
+    taken.extend(claimed.iter().map(|claim| (claim.0, claim.1)));
+    for (members, (proto, kept, drops_result)) in wishes {
+        let (proto, program) = (app.program.names.intern_proto(proto), &app.program);
+        if taken.insert((program[members[0]].name, proto))
+            && app.driver.allows(|| format!("signatures: {}", program.method_name(members[0])))
+        {
+            let change = |&method: &MethodId| {
+                (
+                    method,
+                    Change {
+                        kept: kept.clone(),
+                        drops_result,
+                        proto,
+                        access: program[method].access - Access::VARARGS,
+                    },
+                )
+            };
+            changes.extend(members.iter().map(change));
         }
     }
     let checks = |body: &Body| (body.method, receivers_to_check(app.facts(), body, &changes));
@@ -104,18 +141,40 @@ pub fn run(app: &mut App) -> Result<usize> {
     Ok(changes.len())
 }
 
+fn note_used_arguments(body: &Body, is_used: &mut [bool]) {
+    for &arg in body.iter().flat_map(|(_, inst)| &inst.args) {
+        if let Op::Param(n) = body[arg].op {
+            is_used[n as usize] = true;
+        }
+    }
+}
+
+fn shortened(program: &Program, method: MethodId, kept: &[bool], keeps_result: bool) -> Proto {
+    let (old, receivers) = (program.proto_of(method), usize::from(!program[method].access.is_static()));
+    let parameters = old.parameters.iter().zip(&kept[receivers..]).filter(|entry| *entry.1).map(|entry| *entry.0);
+    Proto { returns: if keeps_result { old.returns } else { program.known.void }, parameters: parameters.collect() }
+}
+
+/// For methods that override each other: their new proto, the arguments that stay, and whether the result goes.
+fn family_wish(app: &App, members: &[MethodId], has_used_result: &[bool]) -> Option<(Proto, Vec<bool>, bool)> {
+    if !app.program[members[0]].access.is_virtual() || !is_free_family(app, members) {
+        return None;
+    }
+    let mut kept: Vec<bool> = (0..app.program.argument_types(members[0]).count()).map(|n| n == 0).collect();
+    members.iter().filter_map(|&method| app.bodies.get(method)).for_each(|body| note_used_arguments(body, &mut kept));
+    let keeps_result = members.iter().any(|method| has_used_result[method.index()]);
+    let proto = shortened(&app.program, members[0], &kept, keeps_result);
+    (proto != *app.program.proto_of(members[0])).then_some((proto, kept, !keeps_result))
+}
+
 fn wish(facts: Facts, body: &Body, has_kin: bool, has_used_result: bool) -> Option<(MethodId, Proto, Change)> {
     let (program, method) = (facts.program, body.method);
     let (def, old) = (&program[method], program.proto_of(method));
     if body.is_frozen || program.is_interface(def.owner) && !def.access.is_static() {
         return None;
     }
-    let (uses, mut kept) = (body.use_counts(), vec![false; program.argument_types(method).count()]);
-    for (value, inst) in body.iter() {
-        if let Op::Param(n) = inst.op {
-            kept[n as usize] = uses[value.index()] > 0;
-        }
-    }
+    let mut kept = vec![false; program.argument_types(method).count()];
+    note_used_arguments(body, &mut kept);
     let (mut access, has_receiver) = (def.access, !def.access.is_static());
     // A static call would initialise the class, where a call on an instance need not wait for that.
     if has_receiver && !kept[0] && !program.is_constructor(method) && !facts.initialisation_shows(def.owner) && !has_kin
@@ -135,13 +194,7 @@ fn wish(facts: Facts, body: &Body, has_kin: bool, has_used_result: bool) -> Opti
             access = access.made_public() | Access::FINAL;
         }
     }
-    let parameters =
-        old.parameters.iter().zip(&kept[usize::from(has_receiver)..]).filter(|entry| *entry.1).map(|entry| *entry.0);
-    let drops_result = !has_used_result && old.returns != program.known.void;
-    let proto = Proto {
-        returns: if drops_result { program.known.void } else { old.returns },
-        parameters: parameters.collect(),
-    };
+    let (proto, drops_result) = (shortened(program, method, &kept, has_used_result), !has_used_result);
     access.set(Access::VARARGS, access.contains(Access::VARARGS) && proto == *old);
     (proto != *old || access != def.access).then_some((
         method,
