@@ -73,6 +73,9 @@ pub struct PassSummary {
 pub struct Timing {
     pub phase: &'static str,
     pub wall: Duration,
+    /// Of the whole process, as is the peak so far.
+    pub cpu: Duration,
+    pub peak_memory_bytes: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -226,19 +226,13 @@ impl Facts<'_> {
         self.knowledge.finalizers.get(class.index()).is_none_or(|&has| has)
     }
 
-    fn always_links(self, owner: TypeId, origin: Origin, since: u8) -> bool {
-        matches!(origin, Origin::App | Origin::Library)
-            && u32::from(since) <= self.program.min_api.max(1)
-            && self.program.always_loads(owner)
-    }
-
-    /// Whether the reference resolves on every device. Bodies with references that break access rules are frozen.
+    /// Bodies with references that break access rules are frozen, so these say all.
     pub fn field_always_links(self, field: FieldRef) -> bool {
-        self.always_links(field.owner, self.program[field.def].origin, self.program[field.def].since)
+        self.program.field_always_links(field)
     }
 
     pub fn method_always_links(self, method: MethodRef) -> bool {
-        self.always_links(method.owner, self.program[method.def].origin, self.program[method.def].since)
+        self.program.method_always_links(method)
     }
 
     /// Whether storing `value` in the array, which the body made, passes the store check.

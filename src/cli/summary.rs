@@ -107,7 +107,11 @@ fn play_advice(summary: &Summary) -> Option<String> {
 }
 
 pub fn timings(summary: &Summary) -> String {
-    summary.timings.iter().map(|it| format!("{:>9.1} ms  {}\n", it.wall.as_secs_f64() * 1e3, it.phase)).collect()
+    let row = |it: &shrinker::Timing| {
+        let (wall, cpu) = (it.wall.as_secs_f64() * 1e3, it.cpu.as_millis());
+        format!("{wall:>9.1} {cpu:>9} {:>9}  {}\n", it.peak_memory_bytes >> 20, it.phase)
+    };
+    std::iter::once("  wall ms    CPU ms  peak MiB\n".to_owned()).chain(summary.timings.iter().map(row)).collect()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! allocates registers, emits instructions, and merges and lays out blocks. [`assemble`] then deals classes to dex
 //! files and gives everything its index.
 
+mod arrays;
 pub mod assemble;
 pub mod check;
 pub mod devices;

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::Refusal;
+use super::arrays::fill_at_creation;
 use super::devices::Devices;
 use super::locks::remove_reentry;
 use super::select::const_units;
@@ -12,7 +13,7 @@ use crate::program::{Access, Origin, Program, TypeId};
 
 /// Leaves the body tidy, and returns its types.
 pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<Types, Refusal> {
-    if remove_reentry(body) {
+    if remove_reentry(body) | fill_at_creation(program, body) {
         body.tidy();
     }
     let mut changed = false;

@@ -2,7 +2,7 @@
 
 use crate::ir::{Body, Inst};
 use crate::passes::program::freeze::links;
-use crate::program::{Item, Origin, Program};
+use crate::program::{Item, MethodId, Origin, Program};
 
 /// For a body that was not frozen, so whose references were all legal in the input.
 pub fn check(program: &Program, body: &Body) -> Result<(), String> {
@@ -12,11 +12,10 @@ pub fn check(program: &Program, body: &Body) -> Result<(), String> {
         }
         Some(Item::Method(method)) if program[method.def].origin == Origin::App => {
             let def = &program[method.def];
-            // Of several abstract declarations, any will do.
             let found = program.resolve_method(method.owner, def.name, def.proto);
-            found.is_some_and(|found| {
-                found == method.def || def.access.is_virtual() && program[found].access.is_virtual()
-            })
+            // Of several interfaces' declarations, any will do.
+            let is_in_interface = |method: MethodId| program.is_interface(program[method].owner);
+            found.is_some_and(|found| found == method.def || is_in_interface(found) && is_in_interface(method.def))
         }
         _ => true,
     };

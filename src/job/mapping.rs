@@ -26,11 +26,14 @@ pub fn assemble_with_mapping(
     originals: &Originals,
     earlier: Option<&Mapping>,
     source_file: Option<&str>,
+    complete_rules: bool,
 ) -> Result<(Vec<Assembled>, MappingText)> {
     let mut files = originals.classes.iter().filter_map(|class| class.1).map(|file| program.names.string(file));
     let shows_id = files.any(|file| file.starts_with(MAP_ID_FILE.as_bytes()));
     let file = source_file.filter(|&file| !file.is_empty() && file != PLAIN_FILE).or(shows_id.then_some(MAP_ID_FILE));
-    let file = file.or((program.min_api < OFFSETS_API || reads_file_names(program, codes)).then_some(PLAIN_FILE));
+    let file = file
+        .or((program.min_api < OFFSETS_API || !complete_rules && reads_file_names(program, codes))
+            .then_some(PLAIN_FILE));
     set_source_files(program, file);
 
     let lines = MappedLines::new(program, codes, file.is_none());
@@ -53,7 +56,7 @@ fn set_source_files(program: &mut Program, file: Option<&str>) {
     program.app_classes.clone().into_iter().for_each(|ty| program[ty].source_file = file);
 }
 
-/// Such code may not expect the null that a frame with no table has for its file.
+/// Such code may not expect the null that a frame with no table has for its file. After R8 it has had to.
 fn reads_file_names(program: &Program, codes: &Codes) -> bool {
     let getter = program.find_method("Ljava/lang/StackTraceElement;", "getFileName", "()Ljava/lang/String;");
     getter.is_some_and(|getter| {

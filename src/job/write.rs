@@ -19,7 +19,14 @@ pub fn output(
 ) -> Result<(Output, Option<String>)> {
     let (files, mut text) = if app.has_mapping {
         let (earlier, file) = (app.input_mapping.as_ref(), app.rules.rename_source_file.as_deref());
-        let (files, mapping) = mapping::assemble_with_mapping(&mut app.program, codes, originals, earlier, file)?;
+        let (files, mapping) = mapping::assemble_with_mapping(
+            &mut app.program,
+            codes,
+            originals,
+            earlier,
+            file,
+            app.shaking.complete_rules,
+        )?;
         (files, Some(mapping.text))
     } else {
         let program = &app.program;

@@ -36,6 +36,7 @@ pub struct App {
     /// The classes that the user wants left as they are.
     pub skipped: FxHashSet<TypeId>,
     is_frozen: bool,
+    is_outdated: bool,
     knowledge: Option<Knowledge>,
     values: Option<Values>,
 }
@@ -59,6 +60,7 @@ impl App {
             shaking: Default::default(),
             skipped: FxHashSet::default(),
             is_frozen: false,
+            is_outdated: false,
             knowledge: None,
             values: None,
         }
@@ -67,13 +69,23 @@ impl App {
     /// Makes [`App::facts`] available. `with_values` analyses afresh, and adds the values of members.
     pub fn analyse(&mut self, with_values: bool) -> Result<()> {
         self.lift_and_freeze()?;
-        if with_values || self.knowledge.is_none() {
+        if with_values || self.knowledge.is_none() || self.is_outdated {
             self.forget();
             self.knowledge =
                 Some(Knowledge::new(&self.program, &self.bodies, &self.pins, &self.rules, &self.assumptions));
             self.values = with_values.then(|| values::solve(self.facts(), &self.bodies));
         }
         Ok(())
+    }
+
+    /// As `analyse`, for a pass that runs no method pass and asks only for targets, effects and nullness.
+    pub fn analyse_roughly(&mut self) -> Result<()> {
+        if self.knowledge.is_some() { Ok(()) } else { self.analyse(false) }
+    }
+
+    /// For a pass that has changed what fields hold or constructors store, but no signature or class.
+    pub fn outdate(&mut self) {
+        (self.values, self.is_outdated) = (None, true);
     }
 
     /// For a pass that rewrites bodies and needs no facts.
@@ -90,9 +102,9 @@ impl App {
         self.is_frozen
     }
 
-    /// For a pass that has changed signatures, classes or what fields start out with.
+    /// For a pass that has changed signatures or classes.
     pub fn forget(&mut self) {
-        (self.knowledge, self.values) = (None, None);
+        (self.knowledge, self.values, self.is_outdated) = (None, None, false);
     }
 
     pub fn facts(&self) -> Facts<'_> {

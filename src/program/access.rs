@@ -33,6 +33,21 @@ impl Program {
         }
     }
 
+    fn always_links(&self, owner: TypeId, origin: Origin, since: u8) -> bool {
+        matches!(origin, Origin::App | Origin::Library)
+            && u32::from(since) <= self.min_api.max(1)
+            && self.always_loads(owner)
+    }
+
+    /// Whether the reference resolves on every device.
+    pub fn field_always_links(&self, field: FieldRef) -> bool {
+        self.always_links(field.owner, self[field.def].origin, self[field.def].since)
+    }
+
+    pub fn method_always_links(&self, method: MethodRef) -> bool {
+        self.always_links(method.owner, self[method.def].origin, self[method.def].since)
+    }
+
     pub fn can_access_field(&self, from: TypeId, field: FieldRef) -> bool {
         let def = &self[field.def];
         def.origin != Origin::Missing

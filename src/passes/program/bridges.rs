@@ -15,10 +15,10 @@ use crate::Result;
 use crate::analysis::pins::{Node, Pin};
 use crate::ir::{Body, Call, Op};
 use crate::passes::App;
-use crate::program::{Access, MethodId, Origin};
+use crate::program::{Access, MethodId, MethodRef, Origin};
 
 pub fn run(app: &mut App) -> Result<usize> {
-    app.analyse(false)?;
+    app.lift_and_freeze()?;
     let methods: Vec<MethodId> = app.program.app_methods().collect();
     let mut heirs: Vec<_> = methods.par_iter().filter_map(|&method| Some((method, inherited(app, method)?))).collect();
     heirs.retain(|&(method, _)| app.driver.allows(|| format!("remove the bridge {}", app.program.method_name(method))));
@@ -44,7 +44,7 @@ pub fn run(app: &mut App) -> Result<usize> {
 
 /// The method that can stand for this one.
 fn inherited(app: &App, method: MethodId) -> Option<MethodId> {
-    let (program, facts, def) = (&app.program, app.facts(), &app.program[method]);
+    let (program, def) = (&app.program, &app.program[method]);
     let is_idle = def.access.is_abstract()
         || def.access.intersects(Access::BRIDGE | Access::SYNTHETIC)
             && app.bodies.get(method).is_some_and(only_calls_super);
@@ -70,7 +70,7 @@ fn inherited(app: &App, method: MethodId) -> Option<MethodId> {
     let is_same =
         program[found].access.is_abstract() == def.access.is_abstract() && app.bodies.get(method).is_none_or(is_called);
     let is_reachable =
-        program[found].access.is_public() && facts.method_always_links(crate::program::MethodRef { owner, def: found });
+        program[found].access.is_public() && program.method_always_links(MethodRef { owner, def: found });
     (is_same && is_reachable && program[found].access.is_virtual() && !program.is_interface(program[found].owner))
         .then_some(found)
 }

@@ -81,7 +81,7 @@ pub fn run(app: &mut App) -> Result<usize> {
             app.bodies.take(method);
         }
     }
-    app.forget();
+    app.outdate();
     Ok(removed)
 }
 

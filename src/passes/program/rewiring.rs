@@ -232,6 +232,12 @@ impl Rewiring {
                     }
                     is_touched |= redirect.is_some() || padding.contains_key(&def) || changed.contains(&def.into());
                     let owner = self.owner(program, method.owner);
+                    // The owner may have gained an override.
+                    let inherits = program[def].owner != owner
+                        && program[def].access.is_virtual()
+                        && program.app_class(owner).is_some();
+                    let found = inherits.then(|| program.resolve_method(owner, program[def].name, program[def].proto));
+                    let def = found.flatten().unwrap_or(def);
                     let is_class_now = call == Call::Interface && owner != method.owner;
                     Op::Invoke(if is_class_now { Call::Virtual } else { call }, MethodRef { owner, def })
                 }

@@ -56,7 +56,7 @@ pub fn is_free_family(app: &App, members: &[MethodId]) -> bool {
 }
 
 pub fn run(app: &mut App) -> Result<usize> {
-    app.analyse(false)?;
+    app.analyse_roughly()?;
     let used_results = |body: &Body| {
         let uses = body.use_counts();
         let used = |(value, inst): (Value, &Inst)| {

@@ -1,13 +1,14 @@
 //! Passes over enums.
 
+mod constants;
 pub mod switch_maps;
+mod tables;
 pub mod unbox;
 mod uses;
 
-use crate::analysis::constructors::Slot;
 use crate::analysis::facts::Facts;
 use crate::ir::{Inst, Op};
-use crate::program::{FieldId, Origin};
+use crate::program::Origin;
 
 /// The name of the method of `Enum` or `Object` that the instruction calls.
 fn inherited_call<'a>(facts: Facts<'a>, inst: &Inst) -> Option<&'a [u8]> {
@@ -15,8 +16,4 @@ fn inherited_call<'a>(facts: Facts<'a>, inst: &Inst) -> Option<&'a [u8]> {
     let def = &program[callee.def];
     let is_inherited = [program.known.enumeration, program.known.object].contains(&def.owner);
     (def.origin == Origin::Library && is_inherited && !def.access.is_static()).then(|| program.names.string(def.name))
-}
-
-fn ordinal_of(facts: Facts, constant: FieldId) -> Option<i32> {
-    facts.knowledge.constructors.content(constant, Slot::EnumOrdinal)?.bits().map(|bits| bits as i32)
 }

@@ -8,14 +8,14 @@
 //!
 //! The table lets an enum be compiled apart from its switches. Sound when the enum is the app's own, the table's
 //! initialiser stores only constants at known ordinals, and no other code does anything with the table but look up
-//! an ordinal. It declines if that initialiser starts another class that could be noticed.
+//! an ordinal. Without complete rules, it declines if that initialiser starts another class that could be noticed.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{inherited_call, ordinal_of};
+use super::constants::constants;
+use super::inherited_call;
 use crate::Result;
-use crate::analysis::facts::Facts;
 use crate::analysis::pins::Pin;
 use crate::ir::{BlockId, Body, Cond, Data, Kind, Op, Users, Value};
 use crate::passes::App;
@@ -29,7 +29,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     let (facts, program) = (app.facts(), &app.program);
     let initialisers = program.app_classes.par_iter().filter_map(|&ty| app.bodies.get(program.class_initializer(ty)?));
     let mut tables: FxHashMap<FieldId, Ordinals> =
-        initialisers.filter_map(|body| tables(facts, body)).flatten_iter().collect();
+        initialisers.filter_map(|body| tables(app, body)).flatten_iter().collect();
     let misused = |body: &Body| -> Vec<FieldId> {
         let is_outside = |field: FieldId| program.class_initializer(program[field].owner) != Some(body.method);
         let reads = table_reads(body, &tables).filter(|&(_, field)| is_outside(field)).collect::<Vec<_>>();
@@ -107,7 +107,8 @@ fn retest(body: &mut Body, block: BlockId, ordinals: &Ordinals) {
 }
 
 /// The tables that an initialiser fills, if it does nothing else.
-fn tables(facts: Facts, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
+fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
+    let facts = app.facts();
     let (program, owner) = (facts.program, facts.program[body.method].owner);
     let is_table = |&field: &FieldId| {
         let name = program.names.string(program[field].name);
@@ -126,6 +127,17 @@ fn tables(facts: Facts, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
             _ => None,
         })
         .collect();
+    let mut ordinals = FxHashMap::<FieldId, i32>::default();
+    let mut ordinal_of = |holder: FieldId| {
+        if !ordinals.contains_key(&holder) {
+            let all = constants(facts, &app.bodies, program[holder].owner)?;
+            ordinals.extend(all.iter().zip(0..).flat_map(|(it, n)| it.holders.iter().map(move |&field| (field, n))));
+        }
+        ordinals
+            .get(&holder)
+            .copied()
+            .filter(|_| !facts.pins.field(holder).contains(Pin::WRITTEN) || program[holder].access.is_final())
+    };
     let (mut tables, mut started) = (FxHashMap::<FieldId, Ordinals>::default(), Vec::<TypeId>::new());
     for (_, inst) in body.iter() {
         match inst.op {
@@ -133,9 +145,7 @@ fn tables(facts: Facts, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
                 let index = &body[inst.args[1]];
                 let ordinal = match index.op {
                     Op::Const(ordinal) => ordinal as i32,
-                    _ if inherited_call(facts, index) == Some(b"ordinal") => {
-                        ordinal_of(facts, *holders.get(&index.args[0])?)?
-                    }
+                    _ if inherited_call(facts, index) == Some(b"ordinal") => ordinal_of(*holders.get(&index.args[0])?)?,
                     _ => return None,
                 };
                 let (table, number) =
@@ -154,7 +164,7 @@ fn tables(facts: Facts, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
     }
     started.retain(|&class| class != owner && facts.initialisation_shows(class));
     started.dedup();
-    // Whoever has a constant to switch on has started its enum.
-    let is_quiet = started.is_empty() || started.len() == 1 && fields.len() == 1;
+    // Whoever has a constant to switch on has started its enum. R8 lets the others wait, too.
+    let is_quiet = app.shaking.complete_rules || started.is_empty() || started.len() == 1 && fields.len() == 1;
     is_quiet.then(|| tables.into_iter().filter(|table| program[table.0].owner == owner).collect())
 }

@@ -13,34 +13,23 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::ordinal_of;
+use super::constants::{Constant, constants};
+use super::tables::{Table, add_tables, entries, table};
 use super::uses::{Change, Uses};
 use crate::Result;
-use crate::analysis::constructors::Slot;
-use crate::analysis::facts::Facts;
 use crate::analysis::families::method_families;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::pins::{Node, Pin};
-use crate::analysis::values::{Fact, Object};
-use crate::ir::{BinaryOp, BlockId, Body, Call, Data, Element, Inst, Kind, Num, Op, PosId, Value};
+use crate::ir::{BinaryOp, Body, Call, Element, Inst, Kind, Num, Op, Value};
 use crate::passes::App;
 use crate::passes::program::rewiring::Rewiring;
-use crate::program::{Access, FieldId, Method, MethodId, Origin, Program, Proto, TypeId};
+use crate::program::{Access, FieldId, MethodId, Origin, Program, Proto, TypeId};
 
 const PINNED: Pin = Pin::LIVE.union(Pin::NAME).union(Pin::SHAPE).union(Pin::OPAQUE).union(Pin::FROZEN);
 
-/// What a constant's number is looked up in.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Table {
-    /// It throws for a null.
-    Ordinals,
-    Slot(TypeId, Slot),
-    Texts(TypeId),
-}
-
 struct Enum {
-    /// The field of each constant, by ordinal.
-    constants: Vec<FieldId>,
+    /// By ordinal, each with the holders that no code reads too early.
+    constants: Vec<Constant>,
     /// What only reflection could call, and nothing can reflect on.
     unused: Vec<MethodId>,
 }
@@ -86,7 +75,7 @@ pub fn run(app: &mut App) -> Result<usize> {
             let overrides =
                 |name: &[u8]| program[ty].methods.iter().any(|&it| program.names.string(program[it].name) == name);
             matches!(change, Change::Text(_)) && overrides(b"toString")
-                || table(ty, change).is_some_and(|table| entries(facts, &enums, table).is_none())
+                || table(ty, change).is_some_and(|table| entries(program, &enums[&ty].constants, table).is_none())
         };
         boxed.extend(uses.changes.iter().filter(lacks_table).map(|it| it.1));
     }
@@ -96,11 +85,13 @@ pub fn run(app: &mut App) -> Result<usize> {
     }
 
     let changes = all.iter().flat_map(|it| &it.1.0.changes).filter(|it| enums.contains_key(&it.1));
-    let wanted = changes.filter_map(|&(_, ty, change)| table(ty, change)).chain([Table::Ordinals]);
-    let wanted: indexmap::IndexSet<Table, FxBuildHasher> = wanted.collect();
-    let wanted: Vec<_> = wanted.into_iter().map(|it| (it, entries(facts, &enums, it).unwrap_or_default())).collect();
+    let wanted = changes.filter_map(|&(_, ty, change)| Some((table(ty, change)?, &enums[&ty].constants[..])));
+    let wanted: IndexMap<Table, _, FxBuildHasher> = wanted.chain([(Table::Ordinals, &[][..])]).collect();
+    let wanted = wanted.into_iter().map(|(it, constants)| (it, entries(program, constants, it).unwrap_or_default()));
+    let wanted: Vec<_> = wanted.collect();
+    let numbered = enums.values().flat_map(|it| it.constants.iter().zip(1..));
     let numbers: FxHashMap<FieldId, i64> =
-        enums.values().flat_map(|it| it.constants.iter().copied().zip(1..)).collect();
+        numbered.flat_map(|(it, n)| it.holders.iter().map(move |&field| (field, n))).collect();
     let mut rewiring = Rewiring::new(program, &method_families(program));
     let tables = add_tables(app, wanted);
     let all: FxHashMap<MethodId, _> = all.into_iter().collect();
@@ -122,7 +113,7 @@ fn candidate(app: &App, ty: TypeId) -> Option<Enum> {
     let (facts, program, class) = (app.facts(), &app.program, app.program.app_class(ty)?);
     // Rules keep `values` and `valueOf` of every enum, which matters only if its class gets out.
     let trusts_rules = app.shaking.complete_rules;
-    let pins = app.pins.class(ty) - if trusts_rules { Pin::IDENTITY } else { Pin::empty() };
+    let pins = app.pins.class(ty) - if trusts_rules { Pin::IDENTITY | Pin::SHAPE } else { Pin::empty() };
     if class.superclass != Some(program.known.enumeration)
         || pins.intersects(PINNED | Pin::IDENTITY | Pin::INSTANTIATED)
         || !class.interfaces.is_empty()
@@ -148,24 +139,18 @@ fn candidate(app: &App, ty: TypeId) -> Option<Enum> {
         _ => app.pins.get(node).intersects(PINNED),
     };
     let initialiser = app.bodies.get(program.class_initializer(ty)?)?;
-    let mut constants: Vec<(i32, FieldId)> =
-        class.fields.iter().filter_map(|&field| Some((ordinal_of(facts, field)?, field))).collect();
-    constants.sort_unstable();
+    let mut constants = constants(facts, &app.bodies, ty)?;
+    let is_own = |&field: &FieldId| program[field].ty == ty && facts.knowledge.fields.is_singleton(field);
+    constants.iter_mut().for_each(|constant| constant.holders.retain(is_own));
     let made = initialiser.insts.iter().filter(|inst| inst.op == Op::New(ty)).count();
-    let is_complete = made == constants.len() && (0..).zip(&constants).all(|(ordinal, it)| it.0 == ordinal);
-    let is_own = |&(_, field): &(i32, FieldId)| program[field].ty == ty;
     let is_lifted = |&method: &MethodId| app.bodies.get(method).is_some_and(|body| !body.is_frozen);
     let unused = class
         .methods
         .iter()
         .copied()
         .filter(|it| is_reflective(it) && program.names.string(program[*it].name) == b"valueOf");
-    (is_complete
-        && made > 0
-        && constants.iter().all(is_own)
-        && class.methods.iter().all(is_lifted)
-        && !Node::members(program, ty).any(is_pinned))
-    .then(|| Enum { constants: constants.into_iter().map(|it| it.1).collect(), unused: unused.collect() })
+    (made == constants.len() && class.methods.iter().all(is_lifted) && !Node::members(program, ty).any(is_pinned))
+        .then(|| Enum { constants, unused: unused.collect() })
 }
 
 /// The types in the signatures of the members that must stay as they are.
@@ -192,81 +177,6 @@ fn pinned_types<'a>(app: &'a App, unused: &'a FxHashSet<MethodId>) -> impl Itera
         })
         .chain(fields.map(|field| program[field].ty))
         .map(|ty| program.names.base_type(ty))
-}
-
-fn table(ty: TypeId, change: Change) -> Option<Table> {
-    match change {
-        Change::Name => Some(Table::Slot(ty, Slot::EnumName)),
-        Change::Text(_) => Some(Table::Texts(ty)),
-        Change::Field(field) => Some(Table::Slot(ty, Slot::Field(field))),
-        _ => None,
-    }
-}
-
-/// The operation that gives the entry of each constant, if all are known.
-fn entries(facts: Facts, enums: &IndexMap<TypeId, Enum, FxBuildHasher>, table: Table) -> Option<Vec<Op>> {
-    let (ty, slot) = match table {
-        Table::Ordinals => return Some(Vec::new()),
-        Table::Slot(ty, slot) => (ty, slot),
-        Table::Texts(ty) => (ty, Slot::EnumName),
-    };
-    let program = facts.program;
-    let is_plain = |ty: TypeId| !program.names.is_reference(ty) || ty == program.known.string;
-    let entry = |&constant: &FieldId| match facts.knowledge.constructors.content(constant, slot)? {
-        _ if matches!(slot, Slot::Field(field) if !is_plain(program[field].ty)) => None,
-        Fact::Ref { object: Object::String(string), may_be_null: false } => Some(Op::String(string)),
-        fact => fact.bits().map(Op::Const),
-    };
-    enums[&ty].constants.iter().map(entry).collect()
-}
-
-/// Adds a class with a method for each table.
-fn add_tables(app: &mut App, wanted: Vec<(Table, Vec<Op>)>) -> FxHashMap<Table, MethodId> {
-    let program = &mut app.program;
-    let class = program.add_helper_class("Enums");
-    let add = |(n, (table, entries)): (usize, (Table, Vec<Op>))| {
-        let returns = match table {
-            Table::Ordinals => program.known.int,
-            Table::Slot(_, Slot::Field(field)) => program[field].ty,
-            _ => program.known.string,
-        };
-        let name = program.names.intern(format!("m{n}").as_bytes());
-        let proto = program.names.intern_proto(Proto { returns, parameters: [program.known.int].into() });
-        let method = program.add_method(Method::new(class, name, proto, Origin::App, Access::PUBLIC | Access::STATIC));
-        let for_null = matches!(table, Table::Texts(_)).then(|| Op::String(program.names.intern(b"null")));
-        app.bodies.insert(Box::new(table_body(method, Kind::of(program, returns), &entries, for_null)));
-        (table, method)
-    };
-    wanted.into_iter().enumerate().map(add).collect()
-}
-
-/// With no entries it gives the ordinal. With nothing `for_null`, it throws.
-fn table_body(method: MethodId, kind: Kind, entries: &[Op], for_null: Option<Op>) -> Body {
-    let mut body = Body { edited: true, ..Body::new(method) };
-    let push = |body: &mut Body, block, op, args: &[Value], kind| {
-        body.push(block, Inst::new(op, args, kind, PosId::default()))
-    };
-    let number = push(&mut body, BlockId::ENTRY, Op::Param(0), &[], Kind::Narrow);
-    let ordinal = entries.is_empty().then_some(Some(Op::Binary(BinaryOp::Add, Num::Int)));
-    for (rank, entry) in (1..).zip([for_null].into_iter().chain(entries.iter().copied().map(Some)).chain(ordinal)) {
-        let block = body.add_block(rank);
-        let result = match entry {
-            None => body.constant(Kind::Ref, 0),
-            Some(Op::Const(bits)) => body.constant(kind, bits),
-            Some(op @ Op::Binary(..)) => {
-                let minus_one = body.constant(Kind::Narrow, -1);
-                push(&mut body, block, op, &[number, minus_one], kind)
-            }
-            Some(op) => push(&mut body, block, op, &[], kind),
-        };
-        push(&mut body, block, if entry.is_some() { Op::Return } else { Op::Throw }, &[result], Kind::Void);
-        body[block].preds.push(BlockId::ENTRY);
-        body[BlockId::ENTRY].succs.push(block);
-    }
-    let keys = body.add_data(Data::Keys((0..body[BlockId::ENTRY].succs.len() as i32 - 1).collect()));
-    push(&mut body, BlockId::ENTRY, Op::Switch(keys), &[number], Kind::Void);
-    body.tidy();
-    body
 }
 
 struct Rewriter<'a> {
@@ -332,10 +242,7 @@ impl Rewriter<'_> {
                 Op::GetStatic(field) => {
                     self.numbers.get(&field.def).into_iter().for_each(|&n| body.replace_with_constant(value, n))
                 }
-                Op::PutStatic(field) if self.numbers.contains_key(&field.def) => {
-                    body.replace_with_constant(body[value].args[0], self.numbers[&field.def]);
-                    body.remove(value);
-                }
+                Op::PutStatic(field) if self.numbers.contains_key(&field.def) => body.remove(value),
                 Op::Invoke(_, callee)
                     if program.is_constructor(callee.def) && body[body[value].args[0]].kind == Kind::Narrow =>
                 {
@@ -343,6 +250,10 @@ impl Rewriter<'_> {
                 }
                 _ => {}
             }
+        }
+        let owner = program[body.method].owner;
+        if let Some(own) = self.enums.get(&owner).filter(|_| program.class_initializer(owner) == Some(body.method)) {
+            own.constants.iter().zip(1..).for_each(|(constant, n)| body.replace_with_constant(constant.object, n));
         }
         body.tidy();
         (body.edited, body.is_dirty) = (true, true);
@@ -354,7 +265,8 @@ fn leave_statics(app: &mut App, rewiring: &mut Rewiring, ty: TypeId, found: &Enu
     let program = &mut app.program;
     rewiring.types.insert(ty, program.known.int);
     let (mut fields, mut methods) = (std::mem::take(&mut program[ty].fields), std::mem::take(&mut program[ty].methods));
-    fields.retain(|field| program[*field].access.is_static() && !found.constants.contains(field));
+    let holders: FxHashSet<&FieldId> = found.constants.iter().flat_map(|constant| &constant.holders).collect();
+    fields.retain(|field| program[*field].access.is_static() && !holders.contains(field));
     let gone = methods.extract_if(.., |method| program.is_constructor(*method) || found.unused.contains(method));
     gone.for_each(|method| drop(app.bodies.take(method)));
     for &method in &methods {

@@ -34,7 +34,7 @@ pub fn run(app: &mut App) -> Result<usize> {
 /// Also inlines constructors into the code that allocates. Analyses learn less from the result, so this comes last.
 pub fn run_with_constructors(app: &mut App) -> Result<usize> {
     let inlined = inline(app, true);
-    app.forget();
+    app.outdate();
     inlined
 }
 

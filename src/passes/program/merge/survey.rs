@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::analysis::families::{Family, method_families};
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::restricted::restricted_uses;
+use crate::analysis::targets::Targets;
 use crate::ir::{Body, Call, Op, Slot};
 use crate::passes::App;
 use crate::passes::program::inline::callee::{api_level, checks_caller};
@@ -51,7 +52,6 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// The app has been analysed.
     pub fn new(app: &App) -> Self {
         let program = &app.program;
         let count = program.names.type_count();
@@ -127,7 +127,7 @@ impl Survey {
 
     /// A call that ends in an `AbstractMethodError` must not find the method of another class.
     fn fix_failing_dispatch(&mut self, app: &App) {
-        let (program, targets) = (&app.program, &app.facts().knowledge.targets);
+        let (program, targets) = (&app.program, &Targets::new(&app.program, &app.bodies, &app.pins));
         let failing = targets.sites.par_iter().filter(|site| site.is_open).flat_map_iter(|site| {
             let fails = move |&&class: &&TypeId| {
                 program.dispatch(class, site.method.def).is_none_or(|target| {

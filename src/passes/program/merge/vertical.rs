@@ -20,7 +20,7 @@ use crate::passes::program::rewiring::{Redirect, Rewiring};
 use crate::program::{Access, MethodId, MethodRef, Program, TypeId};
 
 pub fn run(app: &mut App) -> Result<usize> {
-    app.analyse(false)?;
+    app.lift_and_freeze()?;
     let survey = Survey::new(app);
     // A class takes part as a source or as a target, and gains each signature once.
     let (mut pairs, mut sources, mut targets) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
@@ -57,7 +57,7 @@ pub fn run(app: &mut App) -> Result<usize> {
 }
 
 fn can_merge(app: &App, survey: &Survey, source: TypeId, target: TypeId) -> bool {
-    let (program, facts) = (&app.program, app.facts());
+    let program = &app.program;
     let (Some(upper), Some(lower)) = (program.app_class(source), program.app_class(target)) else { return false };
     let is_interface = upper.access.is_interface();
     let target_pins = app.pins.class(target);
@@ -93,7 +93,10 @@ fn can_merge(app: &App, survey: &Survey, source: TypeId, target: TypeId) -> bool
     let has_statics = upper.fields.iter().any(|&field| is_static(program[field].access))
         || upper.methods.iter().any(|&method| is_static(program[method].access));
     let starts_nothing = program.class_initializer(target).is_none()
-        && program.all_interfaces(target).iter().all(|&ty| !facts.initialisation_shows(ty));
+        && program
+            .all_interfaces(target)
+            .iter()
+            .all(|&ty| program.app_class(ty).is_none() || program.class_initializer(ty).is_none());
     let is_hidden_by = |method: MethodId| {
         let own = program.declared_method(target, program[method].name, program[method].proto);
         program[method].access.is_virtual() && own.is_some_and(|own| !program.overrides(own, method))

@@ -43,7 +43,7 @@ struct Replacement {
 }
 
 pub fn run(app: &mut App) -> Result<usize> {
-    app.analyse(false)?;
+    app.analyse_roughly()?;
     let program = &app.program;
     // One class cannot serve several modules, nor Dalvik before it has loaded the other files.
     if program.app_classes.iter().any(|&ty| program.needs_first_file(ty)) {

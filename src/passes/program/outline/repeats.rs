@@ -1,6 +1,8 @@
 //! Finds the runs that recur, by sorting all suffixes into ever finer classes, one instruction at a time. A class of
 //! one is dropped at once, so the cost is that of the repeats.
 
+use std::hash::BuildHasher;
+
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
@@ -13,6 +15,8 @@ use crate::program::{Program, StringId};
 
 /// A call with more needs its arguments in a row.
 pub const MAX_INPUT_WORDS: u32 = 5;
+/// The first step is sorted in parallel too, in this many parts.
+const PARTS: usize = 64;
 const MAX_LENGTH: u32 = 40;
 /// What a method costs beside its instructions, with its share of a proto and a class, in code units.
 const OVERHEAD: i64 = 30;
@@ -112,9 +116,15 @@ pub fn find(program: &Program, all: &[Runs]) -> Vec<Repeat> {
     let sites = (0..).zip(all).flat_map(|(body, runs)| {
         (0..).zip(&runs.steps).filter(|(start, step)| start + 1 < step.end).map(move |(start, _)| Site { body, start })
     });
-    let readers: Vec<Reader> = sites.map(Reader::new).collect();
-    let search = |has_constants: bool| {
-        let first = refine(program, all, Class { readers: readers.clone(), ..Class::default() }, has_constants);
+    let mut parts = vec![Vec::new(); PARTS];
+    for site in sites {
+        let runs = &all[site.body as usize];
+        let op = runs.body[runs.steps[site.start as usize].value].op;
+        parts[FxBuildHasher.hash_one(op) as usize % PARTS].push(site);
+    }
+    let search = |(sites, has_constants): (&Vec<Site>, bool)| {
+        let readers = sites.iter().copied().map(Reader::new).collect();
+        let first = refine(program, all, Class { readers, ..Class::default() }, has_constants);
         first.into_par_iter().flat_map_iter(move |class| {
             let (mut pending, mut found) = (vec![class], Vec::new());
             while let Some(class) = pending.pop() {
@@ -126,7 +136,7 @@ pub fn find(program: &Program, all: &[Runs]) -> Vec<Repeat> {
             found
         })
     };
-    [false, true].into_par_iter().flat_map(search).collect()
+    parts.par_iter().flat_map(|sites| [(sites, false), (sites, true)]).flat_map(search).collect()
 }
 
 fn refine(program: &Program, all: &[Runs], class: Class, has_constants: bool) -> Vec<Class> {

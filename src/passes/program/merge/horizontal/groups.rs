@@ -19,8 +19,8 @@ const MAX_MEMBERS: usize = 200;
 const MAX_INSTRUCTIONS: usize = 2500;
 /// How many words an object may grow by, to have room for the fields of its siblings.
 const MAX_SPARE_WORDS: u32 = 4;
-/// How many instructions are searched for what an initialiser needs.
-const INITIALISER_BUDGET: usize = 400;
+/// An initialiser that runs more instructions is not made to run for the sake of another class.
+const INITIALISER_BUDGET: usize = 100;
 
 /// What the classes of a group have in common.
 #[derive(PartialEq, Eq, Hash)]
