@@ -53,8 +53,15 @@ pub fn load(package: &Package, options: &Options) -> Result<App> {
     let mut dex: Vec<Input> = inputs(package, Origin::App)?.collect();
     let implied = dex.iter().map(|input| least_api(&input.bytes)).max().unwrap_or(1);
     let min_api = options.min_api.or(package.manifest().map(|manifest| manifest.min_sdk)).unwrap_or(implied);
+    let mut given_splits = Vec::new();
     for path in &options.used_by {
-        dex.extend(inputs(&Package::open(path)?, Origin::User)?);
+        let user = Package::open(path)?;
+        let split = user.manifest().and_then(|manifest| manifest.split.clone());
+        // `--used-by split_*.apk` also takes in those that hold only resources.
+        if user.has_dex() || split.is_none() {
+            dex.extend(inputs(&user, Origin::User)?);
+        }
+        given_splits.extend(split);
     }
     let mut platform = Platform::embedded();
     for path in options.libraries.iter().chain(&rules.library_jars) {
@@ -70,7 +77,9 @@ pub fn load(package: &Package, options: &Options) -> Result<App> {
     let outside = driver
         .is_enabled("shake")
         .then(|| Outside::read(package, &program, options.complete_rules, platform.newest_level()));
-    let shaking = Shaking::new(outside.transpose()?.unwrap_or_default(), options.complete_rules);
+    let mut outside = outside.transpose()?.unwrap_or_default();
+    outside.missing_splits.retain(|split| !given_splits.contains(split));
+    let shaking = Shaking::new(outside, options.complete_rules);
     let skipped =
         skips.iter().flat_map(|rule| ClassIndex::new(&program).classes(&rule.class, Wanted::Classes)).collect();
     rules.keeps.extend(skips);

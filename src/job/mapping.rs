@@ -1,15 +1,19 @@
 //! Assembles the dex together with the mapping that explains its names and lines.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Result;
 use crate::codegen::assemble::{Assembled, Codes, assemble};
-use crate::codegen::mapped_lines::MappedLines;
+use crate::codegen::mapped_lines::{LineRange, MappedLines};
 use crate::dex::code::NO_LINE;
 use crate::dex::mutf8;
 use crate::ir::Position;
-use crate::mapping::{self, Class, Field, Frame, Mapping, MappingText, Method, Name, REMOVED_CLASS, Range, Signature};
+use crate::mapping::{
+    self, Class, Field, Frame, Lines, Mapping, MappingText, Method, Name, OutlineCall, REMOVED_CLASS, Range, Signature,
+};
 use crate::program::{FieldId, Item, MethodId, Origin, Originals, Program, StringId, TypeId, java_type};
 
 /// The first API level that shows the offset as the line of a method with no table.
@@ -114,7 +118,9 @@ impl<'a> Describer<'a> {
         let (program, is_written) = (self.program, Origin::is_written);
         let fields = program[ty].fields.iter().filter(|&&field| is_written(program[field].origin));
         let methods = program[ty].methods.iter().filter(|&&method| is_written(program[method].origin));
-        let mut methods: Vec<Method> = methods.map(|&method| self.method(method)).collect();
+        let ranges = methods.clone().flat_map(|&method| self.lines.ranges(method));
+        let mut unused_line = ranges.map(|&((_, last), _)| last).max().unwrap_or(0) + 1;
+        let mut methods: Vec<Method> = methods.map(|&method| self.method(method, &mut unused_line)).collect();
         // R8's reader expects the methods of one name together.
         methods.sort_by(|a, b| a.renamed.cmp(&b.renamed));
         let fields = fields.map(|&field| self.field(field)).collect();
@@ -134,17 +140,56 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn method(&self, id: MethodId) -> Method<'_> {
-        let method = &self.program[id];
-        let range = |&(lines, position): &_| Range { lines, frames: self.frames(id, position), ..Range::default() };
+    fn method(&self, id: MethodId, unused_line: &mut u32) -> Method<'_> {
+        let (method, own_ranges) = (&self.program[id], self.lines.ranges(id));
+        let mut outlined = Vec::new();
+        let range = |&(lines, position): &LineRange| Range {
+            outline_call: self.outline_call(id, position, &mut outlined, unused_line),
+            ..self.range(id, lines, position)
+        };
+        let mut ranges: Vec<Range> = own_ranges.iter().map(range).collect();
+        ranges.append(&mut outlined);
         Method {
             original: self.signature(id),
             renamed: self.text(method.name),
             residual: Some(mutf8::decode_lossy(&self.program.names.method_descriptor(method.proto)).into()),
             synthesized: self.originals.method(id).is_none(),
-            outline: false,
-            ranges: self.lines.ranges(id).iter().map(range).collect(),
+            outline: own_ranges.iter().any(|(_, position)| position.method == id && self.is_in_outline(position)),
+            ranges,
         }
+    }
+
+    fn range(&self, id: MethodId, lines: Lines, position: Position) -> Range<'_> {
+        Range { lines, frames: self.frames(id, position), ..Range::default() }
+    }
+
+    /// Of the methods that passes make, only outlines have lines. They number their instructions that can throw.
+    fn is_in_outline(&self, position: &Position) -> bool {
+        position.line != NO_LINE && self.originals.method(position.method).is_none()
+    }
+
+    /// The position of a call to an outline has for its `caller` the first of those that the outline's lines stand
+    /// for. Each gets a range in `outlined`, on a line that no code has.
+    fn outline_call<'s>(
+        &'s self,
+        id: MethodId,
+        call: Position,
+        outlined: &mut Vec<Range<'s>>,
+        unused_line: &mut u32,
+    ) -> Option<OutlineCall> {
+        let first = call.caller.filter(|_| self.is_in_outline(&call))?;
+        let origins = &self.codes[id.index()].as_ref()?.positions[first.index()..];
+        let mut positions = BTreeMap::new();
+        for &((from, to), inside) in self.lines.ranges(call.method) {
+            let origin = *inside.line.checked_sub(1).and_then(|n| origins.get(n as usize)).unwrap_or(&origins[0]);
+            positions.extend((from..=to).map(|line| (line, *unused_line)));
+            outlined.push(self.range(id, (*unused_line, *unused_line), origin));
+            *unused_line += 1;
+        }
+        let (outline, names) = (&self.program[call.method], &self.program.names);
+        let reference =
+            [names.descriptor(outline.owner), names.string(outline.name), &names.method_descriptor(outline.proto)];
+        Some(OutlineCall { outline: Some(mutf8::decode_lossy(&reference.concat())), positions })
     }
 
     /// They end in the method itself, and leave out any other that the input did not have.

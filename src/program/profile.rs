@@ -23,6 +23,18 @@ impl Profile {
         self.startup_classes.extend(part.types.iter().filter_map(|&index| symbols.types.get(usize::from(index))));
     }
 
+    /// What stands for others from now on is used as they were.
+    pub fn inherit(
+        &mut self,
+        methods: impl Iterator<Item = (MethodId, MethodId)>,
+        classes: &FxHashMap<TypeId, TypeId>,
+    ) {
+        let heirs: Vec<_> = methods.filter_map(|(old, heir)| Some((heir, *self.methods.get(&old)?))).collect();
+        heirs.into_iter().for_each(|(heir, usage)| *self.methods.entry(heir).or_default() |= usage);
+        let heirs: Vec<_> = self.startup_classes.iter().filter_map(|old| classes.get(old).copied()).collect();
+        self.startup_classes.extend(heirs);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.methods.is_empty() && self.startup_classes.is_empty()
     }

@@ -150,7 +150,9 @@ pub fn keep_started(tracer: &mut Tracer, outside: &Outside) {
     let has_engine = SCRIPT_ENGINES.iter().any(|name| program.names.find_type(name).is_some());
     let why = match &outside.packed {
         _ if mains.is_empty() && !outside.has_components => "the input has no component and no main method".into(),
-        _ if outside.is_partial && !has_users => "the app has code in splits that were not given with --used-by".into(),
+        _ if outside.is_partial && !has_users || !outside.missing_splits.is_empty() => {
+            "the app has code in splits that were not given with --used-by".into()
+        }
         _ if outside.needs_splits && outside.native_library.is_none() && super::native::has_native_methods(program) => {
             "the app's native libraries are in another split, and could name anything".into()
         }

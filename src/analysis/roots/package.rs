@@ -48,8 +48,10 @@ pub struct Outside {
     pub has_components: bool,
     /// The manifests' package names.
     pub packages: Vec<String>,
-    /// The app's code is in several APKs, and this is one of them.
+    /// This is a split, of an app whose other code is elsewhere.
     pub is_partial: bool,
+    /// The splits with code that the manifest names, and that we were not given.
+    pub missing_splits: Vec<String>,
     /// It is installed with splits that hold its native libraries or resources.
     pub needs_splits: bool,
     pub compiled_for_newer_platform: bool,
@@ -107,8 +109,8 @@ impl Outside {
             elements.iter().any(|it| COMPONENTS.contains(&&*it.name) && it.attribute("name").is_some());
         self.packages.push(manifest.package.clone());
         let is_here = |split: &String| package.modules().iter().any(|module| module.name == *split);
-        self.is_partial |=
-            package.modules().len() == 1 && manifest.split.is_some() || !manifest.code_splits.iter().all(is_here);
+        self.is_partial |= package.modules().len() == 1 && manifest.split.is_some();
+        self.missing_splits.extend(manifest.code_splits.iter().filter(|split| !is_here(split)).cloned());
         let is_required = |it: &crate::package::Element| {
             it.attribute("isSplitRequired").is_some_and(|it| it.value == Value::Number(1))
                 || it.attribute_text("requiredSplitTypes").is_some_and(|types| types.contains("abi"))

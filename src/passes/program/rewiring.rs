@@ -98,6 +98,7 @@ impl Rewiring {
     pub fn apply(mut self, app: &mut App, pass: &'static str) {
         app.forget();
         let program = &mut app.program;
+        program.profile.inherit(self.methods.iter().map(|(&old, redirect)| (old, redirect.to)), &self.types);
         let gone: FxHashSet<TypeId> = self.types.keys().copied().filter(|&ty| self.owner(program, ty) != ty).collect();
         program.retain_classes(|class| !gone.contains(&class.ty));
         self.follow_with_arrays(program);
