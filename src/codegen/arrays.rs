@@ -24,7 +24,8 @@ pub fn fill_at_creation(program: &Program, body: &mut Body) -> bool {
             };
             let elements: Vec<Value> = (0..).zip(stores).map_while(element).collect();
             if elements.len() as i64 == length && program.names.element(ty) == Some(program.known.int) {
-                stores.to_vec().into_iter().for_each(|store| body.remove(store));
+                let stores = stores.to_vec();
+                stores.iter().for_each(|&store| body.remove(store));
                 body.rewrite(array, Op::FilledArray(ty), &elements);
                 changed = true;
             }

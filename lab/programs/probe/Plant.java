@@ -15,7 +15,7 @@ import jdk.internal.org.objectweb.asm.tree.LineNumberNode;
 import jdk.internal.org.objectweb.asm.tree.MethodInsnNode;
 import jdk.internal.org.objectweb.asm.tree.MethodNode;
 
-/** Plant IN.jar OUT.jar [PLACE...]: calls the probe before these calls, or else before every seventh. */
+/** Plant IN.jar OUT.jar [PLACE...]: calls the probe before these calls, or else before every third. */
 public class Plant {
     private static int place;
 
@@ -42,7 +42,7 @@ public class Plant {
                 if (!hasLine || !(call instanceof MethodInsnNode)) {
                     continue;
                 }
-                if (chosen.contains(++place) || chosen.isEmpty() && place % 7 == 0) {
+                if (chosen.contains(++place) || chosen.isEmpty() && place % 3 == 0) {
                     method.instructions.insertBefore(call, new LdcInsnNode(place));
                     method.instructions.insertBefore(
                             call, new MethodInsnNode(Opcodes.INVOKESTATIC, "lab/Probe", "reach", "(I)V"));

@@ -67,7 +67,7 @@ pub fn run(app: &mut App) -> Result<usize> {
         let method = all[repeat.sites[0].body as usize].body.method;
         app.driver.allows(|| format!("outline from {}", facts.program.method_name(method)))
     });
-    let drafts: Vec<(Proto, Body, Vec<(MethodId, Replacement)>)> = (chosen.iter().enumerate())
+    let drafts: Vec<(Proto, Body, Vec<_>)> = (chosen.iter().enumerate())
         .map(|(n, (shape, repeat))| {
             let outline = MethodId::new(app.program.methods.len() + n);
             let sites = repeat.sites.iter().map(|site| shape.replacement(&all, repeat, site, outline));

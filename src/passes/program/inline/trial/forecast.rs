@@ -140,12 +140,14 @@ pub struct Prospect {
 /// The fates of arguments, by method, position and class.
 type Memo = FxHashMap<(MethodId, usize, TypeId), Option<Passage>>;
 
+type Studied = Box<(Callee, View)>;
+
 pub struct Forecast<'a> {
     facts: Facts<'a>,
     bodies: &'a Bodies,
     rules: &'a Rules,
     /// By method, made when first needed.
-    callees: Vec<OnceLock<Option<Box<(Callee, View)>>>>,
+    callees: Vec<OnceLock<Option<Studied>>>,
     products: Vec<Option<Product>>,
 }
 
