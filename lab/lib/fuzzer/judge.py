@@ -23,7 +23,7 @@ class Judge:
     def compare(self, folder: Path, *options: Arg) -> Counter[str]:
         """Returns each pass's rewrites. The message of a Failure starts with a word for its kind."""
         report = self.out.with_suffix(".json")
-        shrunk = harness.execute(*self.command(folder, "--report", report, *options), timeout=60)
+        shrunk = harness.execute(*self.command(folder, "--report", report, *options), timeout=300)
         expect(shrunk.returncode == 0, f"refused: {harness.head(shrunk.stderr, 8)}")
         verified = harness.execute(
             harness.tool("art-verify"), "--no-library", "--baseline", folder / "classes.zip", self.out

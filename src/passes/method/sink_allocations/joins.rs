@@ -13,11 +13,13 @@ use crate::passes::method::owed::{self, Debt};
 
 /// The most phis that pass one variable's objects on, and the most fields that are read from them.
 const MAX_WEB: usize = 8;
+/// Larger phis are left alone, since each object that flows into one looks at all of it.
+const MAX_JOIN: usize = 32;
 
 /// Takes apart one phi that an allocation flows into.
 pub fn open_join(facts: Facts, body: &mut Body, users: &Users, homes: &[BlockId], allocations: &[Allocation]) -> bool {
     let phis = allocations.iter().flat_map(|each| users.of(each.object).iter().map(move |&user| (user, *each)));
-    let phis: Vec<_> = phis.filter(|&(user, _)| body[user].op == Op::Phi).collect();
+    let phis: Vec<_> = phis.filter(|&(user, _)| body[user].op == Op::Phi && body[user].args.len() <= MAX_JOIN).collect();
     phis.into_iter().any(|(phi, allocation)| {
         webs::dissolve(facts, body, users, homes, phi, allocations).is_some()
             || read_before_join(facts, body, users, homes, phi, allocation).is_some()
@@ -114,7 +116,7 @@ pub fn read_before_rejoining(
     if body[join].preds.len() != 2
         || body.is_loop_header(join)
         || body.is_handler(join)
-        || uses.len() > MAX_WEB * MAX_WEB
+        || uses.len() > MAX_JOIN
     {
         return None;
     }
