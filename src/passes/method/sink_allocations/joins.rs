@@ -19,7 +19,8 @@ const MAX_JOIN: usize = 32;
 /// Takes apart one phi that an allocation flows into.
 pub fn open_join(facts: Facts, body: &mut Body, users: &Users, homes: &[BlockId], allocations: &[Allocation]) -> bool {
     let phis = allocations.iter().flat_map(|each| users.of(each.object).iter().map(move |&user| (user, *each)));
-    let phis: Vec<_> = phis.filter(|&(user, _)| body[user].op == Op::Phi && body[user].args.len() <= MAX_JOIN).collect();
+    let phis: Vec<_> =
+        phis.filter(|&(user, _)| body[user].op == Op::Phi && body[user].args.len() <= MAX_JOIN).collect();
     phis.into_iter().any(|(phi, allocation)| {
         webs::dissolve(facts, body, users, homes, phi, allocations).is_some()
             || read_before_join(facts, body, users, homes, phi, allocation).is_some()
@@ -113,11 +114,7 @@ pub fn read_before_rejoining(
 ) -> Option<()> {
     let (uses, home) = (users.of(allocation.object), |value: Value| homes[value.index()]);
     let join = home(*uses.last()?);
-    if body[join].preds.len() != 2
-        || body.is_loop_header(join)
-        || body.is_handler(join)
-        || uses.len() > MAX_JOIN
-    {
+    if body[join].preds.len() != 2 || body.is_loop_header(join) || body.is_handler(join) || uses.len() > MAX_JOIN {
         return None;
     }
     let usage =
