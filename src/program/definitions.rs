@@ -42,6 +42,8 @@ pub struct Class {
     pub module: u32,
     /// The index of the [source](super::Source) that defined it.
     pub source: Option<u32>,
+    /// It extends or overrides what it may not, so loading it throws.
+    pub fails_to_link: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -100,6 +102,7 @@ impl Class {
             since: 0,
             module: 0,
             source: None,
+            fails_to_link: false,
         }
     }
 

@@ -13,7 +13,7 @@ struct Node {
     /// All that it implements, sorted.
     interfaces: Arc<[TypeId]>,
     subtypes: Vec<TypeId>,
-    /// Every supertype is defined.
+    /// It links, and every supertype is defined and links.
     complete: bool,
     /// The newest API level among it and its supertypes.
     since: u8,
@@ -52,7 +52,7 @@ impl Hierarchy {
                 all.dedup();
                 all.into()
             };
-            let complete = class.supertypes().all(|ty| nodes[ty.index()].complete);
+            let complete = !class.fails_to_link && class.supertypes().all(|ty| nodes[ty.index()].complete);
             // A library class loads wherever it exists, whatever it came to inherit from later.
             let inherited = class.supertypes().filter(|_| class.origin != Origin::Library);
             let since = inherited.map(|ty| nodes[ty.index()].since).fold(class.since, u8::max);
@@ -128,7 +128,7 @@ impl Program {
         self.class(ty).is_some_and(|class| class.access.is_interface())
     }
 
-    /// Whether the type, or an array's base type, is primitive or has all its supertypes defined.
+    /// Whether the type, or an array's base type, is primitive, or links and has all its supertypes defined.
     pub fn is_complete(&self, ty: TypeId) -> bool {
         let base = self.names.base_type(ty);
         self.names.letter(base) != b'L' || self.node(base).is_some_and(|node| node.complete)

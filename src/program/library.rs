@@ -31,7 +31,10 @@ impl Program {
             Some(ty) => {
                 Err(Error::input(format!("{} inherits from itself, or from a class that does", self.type_name(ty))))
             }
-            None => Ok(()),
+            None => {
+ self.mark_unlinkable();
+ Ok(())
+}
         }
     }
 

@@ -19,6 +19,7 @@ mod resolve;
 pub mod signature;
 mod source_names;
 pub mod weight;
+mod unlinkable;
 
 use std::ops::{Index, IndexMut};
 

@@ -6,7 +6,7 @@ use super::{Liveness, Reason, State, Tracer};
 use crate::analysis::pins::{Node, Pin, Pins};
 use crate::dex::values::Visibility;
 use crate::dex::{Annotation, Encoded};
-use crate::program::{Access, Item, Origin, Program, StringId, TypeId};
+use crate::program::{Access, Item, Origin, Program, StringId, TypeId, signature};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -82,55 +82,22 @@ impl Retention {
 
     /// The generic signature of a class or member; empty if it has none.
     pub fn signature(&self, program: &Program, node: Node) -> Vec<u8> {
-        let mut text = Vec::new();
-        for (_, value) in self.find(node.annotations(program), Kind::Signature).iter().flat_map(|it| &it.elements) {
-            value.for_each_item(&mut |item| {
-                if let Item::String(part) = item {
-                    text.extend_from_slice(program.names.string(part));
-                }
-            });
-        }
-        text
+        let annotation = self.find(node.annotations(program), Kind::Signature);
+        annotation.map(|it| signature::text(&program.names, it)).unwrap_or_default()
     }
 }
 
 /// The classes that a generic signature names, and whether it uses a type variable.
-pub fn signature_classes(program: &Program, signature: &[u8]) -> (Vec<TypeId>, bool) {
-    let (mut classes, mut has_variable) = (Vec::new(), false);
-    // The class whose type arguments each open `<` holds, for a `.Inner` after them.
-    let (mut open, mut name): (Vec<Vec<u8>>, Vec<u8>) = Default::default();
-    let mut rest = signature;
-    while let [first, tail @ ..] = rest {
-        let length = tail.iter().position(|byte| b"<;.:".contains(byte)).unwrap_or(tail.len());
-        // In `<L:...>`, `L` is the name of a variable.
-        let is_declaration = tail.get(length) == Some(&b':') && first.is_ascii_alphabetic();
-        rest = match first {
-            _ if is_declaration => &tail[length..],
-            b'L' | b'.' => {
-                name = if *first == b'L' {
-                    [b"L", &tail[..length]].concat()
-                } else {
-                    [&name[..], b"$", &tail[..length]].concat()
-                };
-                classes.extend(program.names.find_type(&[&name[..], b";"].concat()));
-                &tail[length..]
-            }
-            b'T' => {
-                has_variable = true;
-                &tail[length..]
-            }
-            b'<' => {
-                open.push(std::mem::take(&mut name));
-                tail
-            }
-            b'>' => {
-                name = open.pop().unwrap_or_default();
-                tail
-            }
-            _ => tail,
-        };
-    }
-    (classes, has_variable)
+pub fn signature_classes(program: &Program, text: &[u8]) -> (Vec<TypeId>, bool) {
+    let find = |class: signature::ClassName| program.names.find_type(&[b"L", &class.name[..], b";"].concat());
+    let starts_type = |at: usize| at == 0 || b"<(;)[+-:^*".contains(&text[at - 1]) || text[at - 1].is_ascii_uppercase();
+    let names = signature::class_names(text);
+    let is_in_name = |at: usize| {
+        names[..names.partition_point(|it| it.span.start <= at)].last().is_some_and(|it| it.span.contains(&at))
+    };
+    let has_variable =
+        memchr::memchr_iter(b'T', text).any(|at| starts_type(at) && !is_in_name(at) && text.get(at + 1) != Some(&b':'));
+    (names.into_iter().filter_map(find).collect(), has_variable)
 }
 
 /// A node's pins and the number of live annotation classes, when it was last looked at.

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::annotations::Annotated;
-use super::dispatch::Dispatch;
+use super::dispatch::{Dispatch, ancestors};
 use super::{Cause, Fact, Liveness, Reason, Retention, State};
 use crate::Result;
 use crate::analysis::pins::{Node, Pin, Pins};
@@ -210,6 +210,9 @@ impl<'p> Tracer<'p> {
         for &interface in class.interfaces.iter().filter(|&&it| !program.is_interface(it)) {
             self.mark(interface, State::Declared, reason);
         }
+        if class.fails_to_link {
+            self.keep_link_error(ty, reason);
+        }
         if class.access.contains(Access::ANNOTATION) {
             // The runtime implements it with a proxy, and finds its elements by name.
             self.pin(ty, Pin::OVERRIDDEN | Pin::INSTANTIATED | Pin::IDENTITY | Pin::SHAPE | Pin::REFLECTED, reason);
@@ -224,6 +227,17 @@ impl<'p> Tracer<'p> {
             }
         }
         self.annotated.add(program, ty.into(), reason);
+    }
+
+    /// Keeps all that can be the cause: supertypes, packages, flags and overrides.
+    fn keep_link_error(&mut self, ty: TypeId, reason: Reason) {
+        let (program, fixed) = (self.program, Pin::LIVE | Pin::SHAPE);
+        for class in ancestors(program, ty).filter_map(|ty| program.app_class(ty)) {
+            self.pin(class.ty, fixed | Pin::IDENTITY | Pin::INTERFACES | Pin::PACKAGE, reason);
+            for &method in class.methods.iter().filter(|&&method| program[method].access.is_virtual()) {
+                self.pin(method, fixed | Pin::NAME, reason);
+            }
+        }
     }
 
     fn initialize(&mut self, ty: TypeId, reason: Reason) {

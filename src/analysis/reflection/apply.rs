@@ -18,7 +18,8 @@ use crate::rules::{ClassIndex, ClassSpec, Member, class_name};
 /// What an effect has been applied to.
 #[derive(Default)]
 pub struct Visited {
-    classes: FxHashSet<TypeId>,
+    /// Each with whether it was known exactly.
+    classes: FxHashSet<(TypeId, bool)>,
     /// How many of the exposed classes, or else of a type's instances, have been read.
     read: FxHashMap<(bool, TypeId), usize>,
     /// The classes whose members have been looked at.
@@ -75,19 +76,24 @@ impl Applier<'_, '_, '_> {
         let mut unread = |source: (bool, TypeId), list: &[TypeId]| {
             list[self.visited.read.insert(source, list.len()).unwrap_or(0)..].to_vec()
         };
-        let mut all = classes.exact.clone();
+        let mut all = Vec::new();
         all.extend(classes.instances.iter().flat_map(|&ty| unread((false, ty), dispatch.instances(ty))));
         for &above in &classes.exposed {
             all.extend(
                 unread((true, above), &self.knowledge.exposed).into_iter().filter(|&it| program.is_subtype(it, above)),
             );
         }
-        if classes.with_supertypes {
-            all = all.into_iter().flat_map(|class| ancestors(program, class)).collect();
+        let is_exact = |class: &TypeId| classes.exact.binary_search(class).is_ok();
+        let mut pending: Vec<_> = classes.exact.iter().chain(&all).rev().copied().collect();
+        all.clear();
+        while let Some(class) = pending.pop() {
+            if let Some(definition) =
+                program.class(class).filter(|_| self.visited.classes.insert((class, is_exact(&class))))
+            {
+                pending.extend(definition.supertypes().filter(|_| classes.with_supertypes));
+                all.extend((program.app_class(class).is_some() && self.may_reach(class)).then_some(class));
+            }
         }
-        all.retain(|&class| {
-            program.app_class(class).is_some() && self.visited.classes.insert(class) && self.may_reach(class)
-        });
         all
     }
 
@@ -106,10 +112,13 @@ impl Applier<'_, '_, '_> {
                     // One bad method is enough for a class to be rejected.
                     if probes && is_exact {
                         self.pin(class, Pin::INSTANTIATED);
-                        program[class]
-                            .methods
-                            .iter()
-                            .for_each(|&method| self.pin(method, Pin::LIVE | Pin::CALLED | Pin::SHAPE | Pin::OPAQUE));
+                        let methods = program
+                            .superclasses(class)
+                            .filter_map(|ty| program.app_class(ty))
+                            .flat_map(|it| &it.methods);
+                        methods.for_each(|&method| {
+                            self.pin(method, Pin::LIVE | Pin::NAME | Pin::CALLED | Pin::SHAPE | Pin::OPAQUE)
+                        });
                     }
                 }
             }

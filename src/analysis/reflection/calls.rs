@@ -96,6 +96,11 @@ pub fn keeps_no_class(call: LibraryCall) -> bool {
         || call.name == b"newUpdater"
         || call.is_in("java/lang/Class")
             && call.is_any(&[
+                "getName",
+                "getSimpleName",
+                "getCanonicalName",
+                "getPackage",
+                "toString",
                 "getField",
                 "getDeclaredField",
                 "getMethod",

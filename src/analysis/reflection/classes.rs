@@ -156,35 +156,31 @@ impl Walk<'_> {
         (escapes.is_empty() && !types.is_empty()).then_some(types)
     }
 
-    /// Whether a `Class`, or an array of them, can get to code that does more than compare, name or pass it
-    /// to the platform.
+    /// Whether a `Class`, or an array of them, can get to code that reflects on it without knowing which it is.
     pub fn class_escapes(&mut self, at: At) -> bool {
-        const TESTS: [&str; 17] = [
+        const TESTS: [&str; 11] = [
+            "append",
+            "cast",
             "desiredAssertionStatus",
             "equals",
-            "getCanonicalName",
             "getClassLoader",
-            "getModifiers",
-            "getName",
-            "getPackage",
-            "getSimpleName",
             "hashCode",
             "isArray",
             "isAssignableFrom",
-            "isEnum",
             "isInstance",
             "isInterface",
             "isPrimitive",
-            "toString",
-            "cast",
         ];
+        let is_literal = matches!(self.inst(at).op, Op::Class(_));
         let escapes =
             self.follow(at, (), |walk, Use { user, n }, ()| match (walk.inst(user).op, walk.library_call(user)) {
                 (Op::ArrayGet(_), _) => Next::Follow(user, ()),
                 (Op::ArrayPut(_), _) if n == 0 => Next::Stop,
-                (_, Some(call)) if call.is_any(&TESTS) || call.name == b"append" => Next::Stop,
-                // What these do with it shows at the call itself.
-                (_, Some(call)) if super::calls::keeps_no_class(call) => Next::Stop,
+                (_, Some(call)) if call.is_any(&TESTS) => Next::Stop,
+                // The call sees the literal itself, so its effects are exact.
+                (_, Some(call)) if is_literal && walk.argument(user, n) == at && super::calls::keeps_no_class(call) => {
+                    Next::Stop
+                }
                 _ => Next::Pass(()),
             });
         !escapes.is_empty()

@@ -73,6 +73,15 @@ impl Effect {
         }
     }
 
+    /// What it does to each class, whichever they are.
+    pub fn without_classes(&self) -> Effect {
+        let mut effect = self.clone();
+        if let Some(classes) = effect.classes_mut() {
+            (classes.exact, classes.instances, classes.exposed) = Default::default();
+        }
+        effect
+    }
+
     /// The part that R8 finds by itself: constant classes and names.
     pub fn constant_part(mut self) -> Option<Effect> {
         if let Some(classes) = self.classes_mut() {

@@ -37,7 +37,9 @@ impl Applier<'_, '_, '_> {
                 .as_ref()
                 .is_none_or(|casts| casts.is_empty() || casts.iter().any(|&ty| program.is_subtype(class, ty)));
             let is_unnamed = lookup.is_scan || lookup.kind == MemberKind::Constructor;
-            if !lookup.classes.exact.contains(&class) && (!is_cast || is_unnamed && self.is_incidental(class)) {
+            if lookup.classes.exact.binary_search(&class).is_err()
+                && (!is_cast || is_unnamed && self.is_incidental(class))
+            {
                 continue;
             }
             let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
@@ -122,16 +124,8 @@ impl Applier<'_, '_, '_> {
         let is_known = |text: &[u8]| {
             text.iter().all(u8::is_ascii_digit) || spelled.words.contains(text) || self.knowledge.names.contains(text)
         };
-        // Bean-like affixes may have been added where we could not follow.
-        let is_word = |text: &[u8]| {
-            is_known(text)
-                || [&b"get"[..], b"set", b"is"]
-                    .iter()
-                    .filter_map(|verb| text.strip_prefix(*verb))
-                    .any(|it| it.len() > 1 && is_known(it))
-        };
         if let [only] = pattern {
-            return *only == ANYTHING || is_word(name);
+            return *only == ANYTHING || spelled.is_affixed(name, is_known);
         }
         // One word may have been cut up, as in `upper(p[0]) + p.substring(1)`; or several put together.
         let (first, last) = (

@@ -110,8 +110,8 @@ impl Extent {
     }
 }
 
+#[derive(Default)]
 struct Applied {
-    reason: Reason,
     extent: Extent,
     visited: Visited,
 }
@@ -121,6 +121,8 @@ struct ReflectiveCall {
     called: MethodId,
     call: Call,
     explanation: Option<usize>,
+    /// As a cause, when it is resolved or explained and when it is not.
+    reasons: [Option<Reason>; 2],
     /// Its effects, if they follow from its own method alone and so cannot change.
     settled: OnceLock<Vec<Effect>>,
 }
@@ -139,7 +141,7 @@ pub struct Reflection<'a> {
     /// The tracer's facts and constants that have been read.
     facts_read: usize,
     constants_read: usize,
-    /// Each effect under its explanation.
+    /// By [`Effect::without_classes`] and explanation, so that calls share their work.
     applied: FxHashMap<(Effect, Option<usize>), Applied>,
 }
 
@@ -212,7 +214,7 @@ impl<'a> Reflection<'a> {
 
     fn extent(&self, tracer: &Tracer) -> Extent {
         let (program, knowledge) = (tracer.program, &self.knowledge);
-        let (words, spelled_classes) = self.spelled.as_ref().map_or((0, 0), |it| (it.words.count(), it.classes.len()));
+        let (words, spelled_classes) = self.spelled.as_ref().map_or((0, 0), |it| (it.count(), it.classes.len()));
         let exposed = |access| knowledge.exposed.iter().filter(move |&&class| program[class].access.contains(access));
         Extent {
             inspections: knowledge.inspections,
@@ -286,6 +288,7 @@ impl<'a> Reflection<'a> {
                             called: called.def,
                             call,
                             explanation,
+                            reasons: [None; 2],
                             settled: OnceLock::new(),
                         });
                     }
@@ -363,8 +366,9 @@ impl<'a> Reflection<'a> {
     ) {
         let (program, extent) = (tracer.program, extent.seen_by(&key.0));
         let explanation = key.1.map(|index| self.explanations[index].0);
-        if !self.applied.contains_key(key) {
-            let ReflectiveCall { site, called, .. } = &self.calls[call];
+        let unexplained = !key.0.is_resolved() && key.1.is_none();
+        let ReflectiveCall { site, called, reasons, .. } = &mut self.calls[call];
+        let reason = *reasons[usize::from(unexplained)].get_or_insert_with(|| {
             let line = bodies.get(site.method).map_or(NO_LINE, |body| body[body[site.value].pos].line);
             let (called, method) = (&program[*called], &program[site.method]);
             let name = if called.name == program.known.init {
@@ -375,11 +379,9 @@ impl<'a> Reflection<'a> {
             let mut text = format!("{name} in {}.{}", program.type_name(method.owner), program.text(method.name));
             text.extend((line != NO_LINE).then(|| format!(", line {line}")));
             text.extend(explanation.map(|it| format!(", as {} explains", it.sites.origin)));
-            let unexplained = !key.0.is_resolved() && key.1.is_none();
-            let reason = tracer.intern_cause(Cause { text, site: Some(site.method), unexplained });
-            self.applied.insert(key.clone(), Applied { reason, extent, visited: Visited::default() });
-        }
-        let Some(applied) = self.applied.get_mut(key) else { return };
+            tracer.intern_cause(Cause { text, site: Some(site.method), unexplained })
+        });
+        let applied = self.applied.entry((key.0.without_classes(), key.1)).or_default();
         if std::mem::replace(&mut applied.extent, extent) != extent {
             applied.visited = Visited::default();
         }
@@ -391,7 +393,7 @@ impl<'a> Reflection<'a> {
             obtained: Vec::new(),
             spelled: self.spelled.as_ref(),
             reaches: explanation.and_then(|it| it.reaches.as_deref()),
-            reason: applied.reason,
+            reason,
         };
         applier.apply(&key.0);
         applier.obtained.into_iter().for_each(|name| self.knowledge.names.insert(program.names.string(name)));

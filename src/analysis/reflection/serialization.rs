@@ -43,7 +43,7 @@ impl Applier<'_, '_, '_> {
         let exact =
             known.chain(expected).chain(spelled).filter(|&class| program.is_subtype(class, serializable)).collect();
         self.expand(&self.serializable()).into_iter().for_each(|class| self.keep_serial_form(class));
-        for class in self.expand(&Classes { exact, ..Classes::default() }) {
+        for class in self.expand(&Classes { exact, ..Classes::default() }.tidied(program)) {
             let is_made = self.tracer.live.is(class, State::Instantiated);
             if !program[class].access.is_abstract() && !self.is_code(class) {
                 self.keep_serial_form(class);

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use smallvec::SmallVec;
+
 use super::texts::replaced;
 use crate::analysis::liveness::{Cause, Tracer};
 use crate::analysis::pins::Pin;
@@ -20,6 +22,8 @@ pub struct Spelled<'p> {
     pub words: Words,
     /// The classes whose names are spelled, or can be put together from a spelled or live name and a constant.
     pub classes: indexmap::IndexSet<TypeId, rustc_hash::FxBuildHasher>,
+    /// The constants that code joins to other text, as far as they can be parts of a member's name.
+    affixes: FxHashSet<&'p [u8]>,
     strings: FxHashSet<StringId>,
     /// The classes that each constant would complete the name of.
     awaited: FxHashMap<Vec<u8>, Vec<TypeId>>,
@@ -28,7 +32,8 @@ pub struct Spelled<'p> {
 impl<'p> Spelled<'p> {
     pub fn new(index: &'p ClassIndex<'p>, words: Words) -> Self {
         let (classes, strings, awaited) = Default::default();
-        Self { index, finder: ClassFinder::new(index.program), words, classes, strings, awaited }
+        let affixes = [&b"get"[..], b"set", b"is"].into_iter().collect();
+        Self { index, finder: ClassFinder::new(index.program), words, classes, affixes, strings, awaited }
     }
 
     pub fn add_body(&mut self, tracer: &mut Tracer, body: &Body) {
@@ -39,6 +44,9 @@ impl<'p> Spelled<'p> {
             for &argument in &inst.args {
                 if let Op::String(string) = body[argument].op {
                     self.add(tracer, string, Some(body.method));
+                    if matches!(inst.op, Op::Invoke(_, it) if joins(program, it.def)) {
+                        self.add_affixes(self.index.program.names.string(string));
+                    }
                 }
             }
         }
@@ -70,6 +78,29 @@ impl<'p> Spelled<'p> {
         }
     }
 
+    fn add_affixes(&mut self, text: &'p [u8]) {
+        if text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_$%".contains(byte)) {
+            // In a format, each `%` takes the letter after it.
+            let parts = text.split(|&byte| byte == b'%').enumerate().filter_map(|(n, part)| part.get(n.min(1)..));
+            self.affixes.extend(parts.filter(|part| !part.is_empty()));
+        }
+    }
+
+    /// Whether `name` is a word between affixes. They may have been added where data flow could not follow.
+    pub fn is_affixed(&self, name: &[u8], is_word: impl Fn(&[u8]) -> bool) -> bool {
+        let is_boundary = |at: usize| !name[at].is_ascii_lowercase() || !name[at - 1].is_ascii_alphanumeric();
+        let cuts = || (1..name.len()).filter(|&at| is_boundary(at));
+        let starts = cuts().filter(|&at| self.affixes.contains(&name[..at])).chain([0]);
+        let ends: SmallVec<[_; 4]> =
+            cuts().filter(|&at| self.affixes.contains(&name[at..])).chain([name.len()]).collect();
+        starts.into_iter().any(|start| ends.iter().any(|&end| start < end && is_word(&name[start..end])))
+    }
+
+    /// Grows whenever more names become possible.
+    pub fn count(&self) -> usize {
+        self.words.count() + self.affixes.len()
+    }
+
     pub fn has_string(&self, text: &[u8]) -> bool {
         self.index.program.names.find_string(text).is_some_and(|string| self.strings.contains(&string))
     }
@@ -95,6 +126,12 @@ impl<'p> Spelled<'p> {
             }
         }
     }
+}
+
+fn joins(program: &Program, method: MethodId) -> bool {
+    let name = program.names.string(program[method].name);
+    matches!(name, b"append" | b"concat" | b"format" | b"stringPlus")
+        || program.is_constructor(method) && program[method].owner == program.known.string_builder
 }
 
 /// Whether a string that is passed to the method can only be shown to people.

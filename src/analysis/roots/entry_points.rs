@@ -110,7 +110,10 @@ pub fn keep_mentioned(tracer: &mut Tracer, outside: &Outside, complete_rules: bo
 /// Keeps the providers of each service that can be asked for.
 pub fn keep_services(tracer: &mut Tracer, outside: &Outside, complete_rules: bool) {
     for service in &outside.services {
-        let interface = service.interface.filter(|&ty| tracer.program.app_class(ty).is_some());
+        // The platform may ask for its own services at any time.
+        let interface = service
+            .interface
+            .filter(|&ty| matches!(Node::Class(ty).origin(tracer.program), Origin::App | Origin::Missing));
         // A class literal shows in the pins.
         let is_literal = |ty| tracer.pins.class(ty).contains(Pin::IDENTITY);
         if interface.is_none_or(|ty| tracer.live.is_declared(ty) && (!complete_rules || is_literal(ty))) {

@@ -5,6 +5,7 @@
 //! take every other reference to be legal.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::analysis::pins::Pin;
 use crate::ir::{Body, Call, Op};
@@ -15,13 +16,17 @@ const FIXED: Pin = Pin::SHAPE.union(Pin::IDENTITY);
 
 pub fn freeze(app: &mut App) {
     let App { program, bodies, pins, skipped, has_mapping, .. } = app;
+    let is_broken = |body: &&Body| !body.insts.iter().all(|inst| links(program, body.method, inst.op));
+    let broken: FxHashSet<MethodId> = bodies.par_iter().filter(is_broken).map(|body| body.method).collect();
+    // Analyses would take its instructions to succeed.
+    broken.iter().for_each(|&method| pins.add(method, Pin::OPAQUE));
     let must_stay = |body: &&mut Body| {
         let method = &program[body.method];
         method.origin != Origin::App
+            || broken.contains(&body.method)
             || skipped.contains(&method.owner)
             || !*has_mapping && program.has_mapped_offsets(body.method, body.lines)
             || program.names.descriptor(method.owner).starts_with(b"Lj$/")
-            || !body.insts.iter().all(|inst| links(program, body.method, inst.op))
     };
     let frozen: Vec<MethodId> =
         bodies.par_iter_mut().filter(must_stay).map(|body| (body.is_frozen = true, body.method).1).collect();
@@ -71,7 +76,10 @@ pub fn links(program: &Program, method: MethodId, op: Op) -> bool {
             let matches_kind = match call {
                 Call::Static => access.is_static(),
                 Call::Direct => !access.is_static() && !access.is_virtual(),
-                Call::Super => access.is_virtual() && program.is_subtype(from, callee.owner),
+                Call::Super => {
+    let is_unseen = !program.is_complete(from);
+    access.is_virtual() && program.is_subtype(from, callee.owner) && (is_unseen || program.super_target(from, callee).is_some())
+}
                 Call::Virtual | Call::Interface => access.is_virtual() && is_interface == (call == Call::Interface),
             };
             matches_kind && program.can_access_method(from, callee)

@@ -7,7 +7,7 @@ use crate::analysis::pins::Pin;
 use crate::dex::Encoded;
 use crate::ir::Op;
 use crate::ir::types::declared_type;
-use crate::program::{FieldId, Item, Origin as Source, StringId, TypeId};
+use crate::program::{Access, FieldId, Item, Origin as Source, StringId, TypeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -65,7 +65,12 @@ impl Walk<'_> {
             Op::Phi | Op::Cast(_) | Op::Alias => {
                 self.spend(1).then(|| follow(&mut inst.args.iter().map(|&arg| at.with(arg))))?;
             }
-            Op::Param(n) => follow(&mut self.arguments(at, n as usize)?.into_iter()),
+            Op::Param(n) => {
+                follow(&mut self.arguments(at, n as usize)?.into_iter());
+                // What we can see still counts: a name that is built is not among those that are spelled.
+                (self.caller(at).is_some() || !self.tracer.pins.method(at.method).contains(Pin::CALLED))
+                    .then_some(())?;
+            }
             Op::Get(field) | Op::GetStatic(field) if self.program[field.def].origin == Source::App => {
                 follow(&mut self.stored(field.def)?.into_iter());
                 match self.program[field.def].value {
@@ -74,6 +79,9 @@ impl Walk<'_> {
                     Some(_) => return None,
                     None => {}
                 }
+                // The runtime does not let reflection write a constant.
+                let is_constant = self.program[field.def].access.contains(Access::STATIC | Access::FINAL);
+                (is_constant || !self.tracer.pins.field(field.def).contains(Pin::WRITTEN)).then_some(())?;
             }
             Op::ArrayGet(_) => self.follow_contents(self.argument(at, 0), bound, search)?,
             Op::Invoke(..) => match self.library_call(at) {
@@ -112,10 +120,8 @@ impl Walk<'_> {
         if let Some(call) = self.caller(at) {
             return Some(vec![argument(self, call)?]);
         }
-        if self.global().is_none() || self.tracer.pins.method(at.method).contains(Pin::CALLED) {
-            return None;
-        }
-        if !self.widened.contains(&at.method) {
+        self.global()?;
+        if !self.tracer.pins.method(at.method).contains(Pin::CALLED) && !self.widened.contains(&at.method) {
             self.widened.push(at.method);
         }
         let callers = self.callers(at.method);
@@ -125,12 +131,7 @@ impl Walk<'_> {
 
     fn stored(&mut self, field: FieldId) -> Option<Vec<At>> {
         let writes = self.global()?.writes.get(field.index())?;
-        let access = self.program[field].access;
-        // The runtime does not let reflection write a constant.
-        let is_constant = access.is_static() && access.is_final();
-        if !is_constant && self.tracer.pins.field(field).contains(Pin::WRITTEN) || !self.spend(writes.len()) {
-            return None;
-        }
+        self.spend(writes.len()).then_some(())?;
         writes.iter().map(|&write| Some(At::from(write).with(*self.inst(write.into()).args.last()?))).collect()
     }
 }

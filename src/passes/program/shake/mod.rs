@@ -12,6 +12,8 @@
 //! run becomes abstract, or throws.
 
 mod listings;
+#[cfg(test)]
+mod tests;
 
 use indexmap::IndexSet;
 
