@@ -4,6 +4,16 @@
 -explainreflection ofFloat,ofInt,ofObject,ofKeyframe,setPropertyName class **.graphics.drawable.AnimatorInflaterCompat
 -reaches nothing
 
+# Lifecycle looks at its observers, for generated adapters and for annotated methods.
+-explainreflection getDeclaredMethods class androidx.lifecycle.ClassesInfoCache
+-reaches class * { @androidx.lifecycle.OnLifecycleEvent <methods>; }
+-explainreflection getClass,getInterfaces,getSuperclass,getPackage,getCanonicalName
+    class androidx.lifecycle.Lifecycling, androidx.lifecycle.ClassesInfoCache, androidx.lifecycle.ReflectiveGenericLifecycleObserver
+-reaches class * implements androidx.lifecycle.LifecycleObserver
+-explainreflection getDeclaredConstructor class androidx.lifecycle.Lifecycling
+-reaches class **_LifecycleAdapter
+-keepclasseswithmembers,allowobfuscation interface * { @androidx.lifecycle.OnLifecycleEvent <methods>; }
+
 # MultiDex loads the app's own dex files, all of which we have seen.
 -explainreflection <init>,loadDex,getDeclaredMethod,getMethod class **.multidex.MultiDex*
 -reaches nothing

@@ -8,7 +8,7 @@
 
 # Runners go by annotations, their own as well as JUnit's.
 -if class * { @org.junit.** *; }
--keep class <1> { public <init>(...); @** *; }
+-keep class <1> { <init>(...); @** *; }
 -keepclassmembers class * { @org.junit.** *; }
 
 # All that these can find is kept above.
@@ -16,6 +16,7 @@
 -reaches nothing
 -explainreflection getDeclaredMethods,getMethods,getDeclaredFields,getConstructors
     class org.junit.internal.MethodSorter, org.junit.runners.model.TestClass, junit.framework.TestSuite,
+          org.junit.runners.BlockJUnit4ClassRunner,
           **.test.internal.util.AndroidRunnerBuilderUtil, **.test.internal.runner.*Loader
 -reaches class * { @org.junit.** *; }
 -reaches class * extends junit.framework.TestCase

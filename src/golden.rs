@@ -51,7 +51,8 @@ fn load(source: &str, passes: &[&str]) -> Result<App> {
         app.bodies.insert(Box::new(body));
     }
     (app.has_mapping, app.shaking) = (complete_rules, Shaking::new(Outside::default(), complete_rules));
-    app.pins = roots::find(&app.program, &mut app.bodies, &app.rules, &app.shaking.outside, complete_rules)?.pins;
+    app.pins =
+        roots::find(&app.program, &mut app.bodies, &app.rules, &app.shaking.outside, complete_rules, false)?.pins;
     Ok(app)
 }
 

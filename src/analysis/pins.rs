@@ -56,6 +56,8 @@ bitflags::bitflags! {
         const PARAMETERS = 1 << 22;
         /// Annotations that are not visible at run time stay too.
         const INVISIBLE_ANNOTATIONS = 1 << 23;
+        /// Code wants to know whether the method verifies, so no pass rewrites it.
+        const PROBED = 1 << 24;
     }
 }
 

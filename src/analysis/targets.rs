@@ -145,6 +145,9 @@ impl Targets {
         receiver: Option<(TypeId, bool)>,
     ) -> Callees {
         let def = &program[method.def];
+        if def.origin != Origin::Missing && def.access.is_static() != (call == Call::Static) {
+            return Callees::Unknown;
+        }
         let one =
             |target: Option<MethodId>| target.filter(|&target| !program[target].access.is_abstract()).map(Callees::One);
         let found = match (call, receiver) {

@@ -19,7 +19,7 @@ pub enum PayloadKind {
     Native,
     /// `resources.arsc` or `resources.pb`, which also name every resource.
     ResourceTable,
-    /// Kotlin's descriptions of modules and built-in types.
+    /// Kotlin's descriptions of modules and built-in types, and the class file of its debug agent for the JVM.
     KotlinMetadata,
     /// A picture, sound, video or font.
     Media,
@@ -153,7 +153,7 @@ fn classify(name: &str, bytes: &[u8]) -> PayloadKind {
         PayloadKind::Native
     } else if ends_with(&["resources.arsc", "/resources.pb"]) {
         PayloadKind::ResourceTable
-    } else if ends_with(&[".kotlin_module", ".kotlin_builtins", ".kotlin_metadata"]) {
+    } else if ends_with(&[".kotlin_module", ".kotlin_builtins", ".kotlin_metadata", "DebugProbesKt.bin"]) {
         PayloadKind::KotlinMetadata
     } else if is(MEDIA) {
         PayloadKind::Media

@@ -44,7 +44,7 @@ pub struct App {
 impl App {
     /// Everything starts out pinned, and no body is lifted.
     pub fn new(program: Program, rules: Rules, driver: Driver) -> Self {
-        let pins = Pins::uniform(&program, Pin::all() - Pin::OPAQUE);
+        let pins = Pins::uniform(&program, Pin::all() - Pin::OPAQUE - Pin::PROBED);
         let assumptions =
             if driver.is_enabled("assume") { rules.assumptions_for(&program) } else { Assumptions::default() };
         Self {

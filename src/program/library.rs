@@ -32,9 +32,9 @@ impl Program {
                 Err(Error::input(format!("{} inherits from itself, or from a class that does", self.type_name(ty))))
             }
             None => {
- self.mark_unlinkable();
- Ok(())
-}
+                self.mark_unlinkable();
+                Ok(())
+            }
         }
     }
 

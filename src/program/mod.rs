@@ -18,8 +18,8 @@ mod profile;
 mod resolve;
 pub mod signature;
 mod source_names;
-pub mod weight;
 mod unlinkable;
+pub mod weight;
 
 use std::ops::{Index, IndexMut};
 

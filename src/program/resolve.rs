@@ -125,10 +125,12 @@ impl Program {
             })
     }
 
-    /// What `invoke-super` of `target` runs when it stands in `caller`.
+    /// What `invoke-super` of `target` runs when it stands in `caller`. `None` if there is none, or defaults conflict.
     pub fn super_target(&self, caller: TypeId, target: super::MethodRef) -> Option<MethodId> {
         if self.is_interface(target.owner) {
-            return Some(target.def);
+            let (def, is_default) = (&self[target.def], |method: &MethodId| !self[*method].access.is_abstract());
+            let inherited = || self.interface_methods(target.owner, def.name, def.proto).into_iter();
+            return (def.owner == target.owner || inherited().filter(is_default).count() < 2).then_some(target.def);
         }
         self.dispatch(self.class(caller)?.superclass?, target.def)
     }

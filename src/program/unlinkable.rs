@@ -36,7 +36,8 @@ impl Program {
                 let mut above = self.superclasses(class.ty).skip(1).filter_map(namesake).filter(is_open);
                 above.any(|above| self[above].access.is_final() && self.overrides(id, above))
             };
-            let implements = || self.all_interfaces(class.ty).iter().filter_map(|&ty| namesake(ty)).any(|it| is_open(&it));
+            let implements =
+                || self.all_interfaces(class.ty).iter().filter_map(|&ty| namesake(ty)).any(|it| is_open(&it));
             method.access.is_virtual()
                 && (finals.contains(&(method.name, method.proto)) && overrides_final()
                     || !method.access.is_public() && implements())

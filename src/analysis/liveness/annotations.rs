@@ -67,8 +67,16 @@ impl Retention {
             }
             _ if annotation.visibility == Visibility::Build => pin.contains(Pin::INVISIBLE_ANNOTATIONS),
             None if pin.contains(Pin::ANNOTATIONS) => true,
+            Some(Kind::KotlinMetadata) if program.class(annotation.ty).is_none() => false,
             _ => pin.intersects(Pin::REFLECTED | Pin::ANNOTATIONS) && is_asked_for(),
         }
+    }
+
+    /// Kotlin's metadata keeps only the elements that code reads. Most only tests for its presence.
+    pub fn keeps_element(&self, program: &Program, live: &Liveness, annotation: TypeId, name: StringId) -> bool {
+        let mut accessors = program.app_class(annotation).into_iter().flat_map(|class| &class.methods);
+        self.kinds.get(&annotation) != Some(&Kind::KotlinMetadata)
+            || accessors.find(|&&method| program[method].name == name).is_none_or(|&it| live.is(it, State::Runs))
     }
 
     fn find<'a>(&self, annotations: impl IntoIterator<Item = &'a Annotation>, kind: Kind) -> Option<&'a Annotation> {

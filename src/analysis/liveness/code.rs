@@ -59,8 +59,8 @@ impl Tracer<'_> {
             }
             Op::Invoke(call, method) => {
                 self.trace_call(call, method, reason);
-                if let Some(target) = (call == Call::Super).then(|| program.super_target(caller, method)).flatten() {
-                    self.mark(target, State::Runs, reason);
+                if call == Call::Super {
+                    self.trace_super(caller, method, reason);
                 }
             }
             Op::InvokePolymorphic(_, proto) | Op::MethodType(proto) => self.expose_proto(proto, reason),
@@ -89,6 +89,19 @@ impl Tracer<'_> {
         self.mark_type(method.owner, State::Declared, reason);
         if call == Call::Static {
             self.mark_type(def.owner, State::Runs, reason);
+        }
+    }
+
+    fn trace_super(&mut self, caller: TypeId, method: MethodRef, reason: Reason) {
+        let (program, def) = (self.program, &self.program[method.def]);
+        if let Some(target) = program.super_target(caller, method) {
+            return self.mark(target, State::Runs, reason);
+        }
+        // Defaults that conflict must go on doing so.
+        for default in program.interface_methods(method.owner, def.name, def.proto) {
+            self.mark(default, State::Runs, reason);
+            self.pin(default, Pin::SHAPE, reason);
+            self.pin(program[default].owner, Pin::SHAPE | Pin::IDENTITY, reason);
         }
     }
 

@@ -15,8 +15,8 @@ pub struct Dispatch {
     /// By type: the methods called on a receiver of that type.
     called: Vec<Vec<MethodId>>,
     calls: FxHashSet<MethodRef>,
-    /// Methods that unseen code calls, with the pins that their overrides have got for it.
-    outside: FxHashMap<MethodId, Pin>,
+    /// Methods that unseen code calls, with the pins that their overrides have got for it, and the driver if no other does.
+    outside: FxHashMap<MethodId, (Pin, Option<Reason>)>,
     edges: FxHashSet<(MethodId, MethodId)>,
     targets: FxHashMap<MethodId, Methods>,
     called_as: FxHashMap<MethodId, Methods>,
@@ -84,7 +84,8 @@ impl Tracer<'_> {
                 self.mark(method.owner, State::Runs, reason);
             }
             let pin = self.pins.method(id) & (Pin::NAME | Pin::SHAPE) | Pin::CALLED;
-            if self.dispatch.outside.insert(id, pin) != Some(pin) {
+            let driver = self.drivers.first().copied().filter(|_| !self.is_entered(id, Pin::CALLED));
+            if self.dispatch.outside.insert(id, (pin, driver)) != Some((pin, driver)) {
                 self.select_in_all(program.method_ref(id), reason);
                 self.call_virtual(program.method_ref(id), reason);
             }
@@ -109,8 +110,8 @@ impl Tracer<'_> {
         }
         for target in targets {
             self.mark(target, State::Runs, reason);
-            if let Some(&pin) = self.dispatch.outside.get(&called) {
-                self.pin(target, pin, reason);
+            if let Some(&(pin, driver)) = self.dispatch.outside.get(&called) {
+                self.pin(target, pin, driver.unwrap_or(reason));
             }
             if self.dispatch.edges.insert((called, target)) {
                 self.dispatch.targets.entry(called).or_default().push(target);

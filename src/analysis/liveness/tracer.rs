@@ -11,6 +11,9 @@ use crate::ir::Bodies;
 use crate::program::platform::UNKNOWN_LEVEL;
 use crate::program::{Access, FieldId, MethodId, Origin, Program, StringId, TypeId};
 
+/// The pins by which values from unseen code get into the app's.
+const ENTERED: Pin = Pin::CALLED.union(Pin::WRITTEN).union(Pin::OVERRIDDEN);
+
 pub struct Tracer<'p> {
     pub program: &'p Program,
     pub pins: Pins,
@@ -21,6 +24,10 @@ pub struct Tracer<'p> {
     pub(super) retention: Retention,
     pub(super) annotated: Annotated,
     pub(super) traced_sites: FxHashSet<crate::program::Item>,
+    /// The reasons that stand for another app which drives this one.
+    pub drivers: Vec<Reason>,
+    /// The pins that were set for any other reason.
+    undriven: Pins,
     /// Why each pin that waits for its class was set.
     waiting: FxHashMap<Node, Reason>,
     /// How many facts have been followed up.
@@ -34,6 +41,8 @@ impl<'p> Tracer<'p> {
     pub fn new(program: &'p Program, pins: Pins) -> Self {
         let mut tracer = Tracer {
             program,
+            drivers: Vec::new(),
+            undriven: pins.clone(),
             pins,
             live: Liveness::new(program),
             dispatch: Dispatch::new(program),
@@ -104,10 +113,12 @@ impl<'p> Tracer<'p> {
     /// Only `LIVE` on a class is a root. Any other pin takes effect once the class is live.
     pub fn pin(&mut self, node: impl Into<Node>, pin: Pin, reason: Reason) {
         let node = node.into();
-        if self.pins.get(node).contains(pin) {
+        let undriven = if self.drivers.contains(&reason) { Pin::empty() } else { pin & ENTERED };
+        if self.pins.get(node).contains(pin) && self.undriven.get(node).contains(undriven) {
             return;
         }
         self.pins.add(node, pin);
+        self.undriven.add(node, undriven);
         self.changes += 1;
         let class = node.class(self.program);
         if matches!(node, Node::Class(_)) && pin.contains(Pin::LIVE) {
@@ -118,6 +129,12 @@ impl<'p> Tracer<'p> {
         } else if pin.intersects(Pin::LIVE | Pin::INSTANTIATED | Pin::INITIALIZED) {
             self.waiting.entry(node).or_insert(reason);
         }
+    }
+
+    /// Whether unknown values enter by way of `pin`, which is one of [`ENTERED`]. A driver's do not count: it is
+    /// taken to deal in the app's own classes, which stay as they are.
+    pub fn is_entered(&self, node: impl Into<Node>, pin: Pin) -> bool {
+        self.undriven.get(node).contains(pin)
     }
 
     fn apply_pins(&mut self, node: Node, reason: Reason) {

@@ -47,7 +47,7 @@ impl Applier<'_, '_, '_> {
             Effect::OnClasses(classes, action) => {
                 self.expand(classes).into_iter().for_each(|class| self.act(class, *action))
             }
-            Effect::Names(classes) => self.keep_names(classes),
+            Effect::Names(classes, pin) => self.keep_names(classes, *pin),
             Effect::Inspect(kind, uses) => self.knowledge.inspections[usize::from(*kind != MemberKind::Field)] |= *uses,
             Effect::Serialize(classes) => self.serialize(classes),
             Effect::Deserialize(casts) => self.deserialize(casts),
@@ -97,7 +97,7 @@ impl Applier<'_, '_, '_> {
         all
     }
 
-    fn load(&mut self, names: &Texts, constructs: bool, probes: bool) {
+    fn load(&mut self, names: &Texts, constructs: Option<TypeId>, probes: bool) {
         let program = self.tracer.program;
         for name in &names.0 {
             let is_exact = !name.iter().any(is_wildcard);
@@ -107,8 +107,9 @@ impl Applier<'_, '_, '_> {
                 self.classes_like(name)
             };
             for class in found.into_iter().filter(|&class| Node::Class(class).origin(program).is_written()) {
-                if self.may_reach(class) {
-                    keep_constructible(self.tracer, class, |_| constructs, self.reason);
+                let fits = |ty| is_exact || !program.is_complete(class) || program.is_subtype(class, ty);
+                if self.may_reach(class) && constructs.is_none_or(fits) {
+                    keep_constructible(self.tracer, class, |_| constructs.is_some(), self.reason);
                     // One bad method is enough for a class to be rejected.
                     if probes && is_exact {
                         self.pin(class, Pin::INSTANTIATED);
@@ -117,7 +118,10 @@ impl Applier<'_, '_, '_> {
                             .filter_map(|ty| program.app_class(ty))
                             .flat_map(|it| &it.methods);
                         methods.for_each(|&method| {
-                            self.pin(method, Pin::LIVE | Pin::NAME | Pin::CALLED | Pin::SHAPE | Pin::OPAQUE)
+                            self.pin(
+                                method,
+                                Pin::LIVE | Pin::NAME | Pin::CALLED | Pin::SHAPE | Pin::OPAQUE | Pin::PROBED,
+                            )
                         });
                     }
                 }
@@ -140,7 +144,7 @@ impl Applier<'_, '_, '_> {
             || split_name(&pattern).1.iter().filter(|it| it.is_ascii_alphanumeric()).count() > 1;
         let mut found = Vec::new();
         for &(name, class) in if starting.len() < ending.len() { starting } else { ending } {
-            if match_text(&pattern, name).is_none() || program.app_class(class).is_none() {
+            if match_text(&pattern, name).is_none() || program.app_class(class).is_none() || !self.may_reach(class) {
                 continue;
             }
             let simple = split_name(name).1;
@@ -172,7 +176,7 @@ impl Applier<'_, '_, '_> {
         }
     }
 
-    fn keep_names(&mut self, classes: &Classes) {
+    fn keep_names(&mut self, classes: &Classes, pin: Pin) {
         let (program, object) = (self.tracer.program, self.tracer.program.known.object);
         let bounded = |list: &[TypeId]| list.iter().copied().filter(|&ty| ty != object).collect();
         let known =
@@ -189,7 +193,7 @@ impl Applier<'_, '_, '_> {
             };
             named.extend(self.knowledge.exposed.iter().copied().filter(is_mentioned));
         }
-        named.into_iter().for_each(|class| self.pin(class, Pin::NAME));
+        named.into_iter().for_each(|class| self.pin(class, Pin::NAME | pin));
     }
 
     pub fn act(&mut self, class: TypeId, action: Action) {

@@ -59,7 +59,8 @@ pub enum Call {
         class: usize,
         name: Option<usize>,
     },
-    NewInstance,
+    /// Calls the constructor that takes nothing.
+    NewInstance(usize),
     /// Calls the getter and setter of a property; of an object if the argument is not a class.
     Property {
         target: Option<usize>,
@@ -206,7 +207,7 @@ pub fn classify(program: &Program, id: MethodId) -> Option<Call> {
         | (b"android/app/Instrumentation", b"newActivity" | b"newApplication")
         | (b"org/xml/sax/helpers/XMLReaderFactory", b"createXMLReader") => match string {
             Some(name) => Call::Load { name, constructs: true },
-            None => Call::Access { kind: Constructor, class: class_argument?, name: None },
+            None => Call::NewInstance(class_argument?),
         },
         (b"java/security/Provider", b"put") => Call::Load { name: 2, constructs: true },
         (b"java/security/Provider$Service", b"<init>") => Call::Load { name: 4, constructs: true },
@@ -225,7 +226,7 @@ fn on_class(name: &[u8], string: Option<usize>) -> Option<Call> {
         (|pin| Call::OnClass(0, Action::Inspect(pin)), |pin| Call::OnClass(0, Action::Navigate(pin)));
     Some(match name {
         b"forName" => Call::Load { name: string?, constructs: false },
-        b"newInstance" => Call::NewInstance,
+        b"newInstance" => Call::NewInstance(0),
         b"getField" | b"getDeclaredField" => find(Field, Some(1), None),
         b"getMethod" | b"getDeclaredMethod" => find(Method, Some(1), Some(2)),
         b"getConstructor" | b"getDeclaredConstructor" => find(Constructor, None, Some(1)),

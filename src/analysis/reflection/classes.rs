@@ -156,6 +156,47 @@ impl Walk<'_> {
         (escapes.is_empty() && !types.is_empty()).then_some(types)
     }
 
+    /// Whether code could tell from the result of `getClass` that the class was merged with another.
+    pub fn identity_shows(&mut self, at: At) -> bool {
+        // A call that asks for a name has an effect of its own.
+        const HARMLESS: [&str; 7] = [
+            "getName",
+            "getSimpleName",
+            "getCanonicalName",
+            "getClassLoader",
+            "isArray",
+            "getComponentType",
+            "isPrimitive",
+        ];
+        let is_of_this = |walk: &Self, class: At| {
+            walk.library_call(class).is_some_and(|call| call.name == b"getClass")
+                && !walk.program[class.method].access.is_static()
+                && walk.inst(walk.argument(class, 0)).op == Op::Param(0)
+        };
+        let mut is_compared = false;
+        let escapes = self.follow(at, (), |walk, Use { user, n }, ()| {
+            let (inst, call) = (walk.inst(user), walk.library_call(user));
+            let name = walk.called_name(user);
+            if inst.args.len() == 2 && (matches!(inst.op, Op::If(_)) || matches!(name, b"equals" | b"areEqual")) {
+                // It is enough that the classes on one side stay apart from all others.
+                let other = walk.argument(user, 1 - n);
+                is_compared |= !(matches!(walk.inst(other).op, Op::Class(_) | Op::Const(_))
+                    || is_of_this(walk, other) && !is_of_this(walk, at));
+                return Next::Stop;
+            }
+            let is_printed = name == b"append" || name == b"toString";
+            match call {
+                Some(call) if call.is_any(&HARMLESS) => Next::Stop,
+                Some(_) if is_printed && walk.renames() => Next::Stop,
+                _ => {
+                    is_compared |= matches!(inst.op, Op::MonitorEnter) || name == b"hashCode";
+                    Next::Pass(())
+                }
+            }
+        });
+        is_compared || !escapes.is_empty()
+    }
+
     /// Whether a `Class`, or an array of them, can get to code that reflects on it without knowing which it is.
     pub fn class_escapes(&mut self, at: At) -> bool {
         const TESTS: [&str; 11] = [

@@ -3,6 +3,7 @@
 use super::calls::{Action, Call, MemberKind, Scope};
 use super::classes::Classes;
 use super::flow::{At, Origin, Site, Walk};
+use super::serialization::holds_nothing_of_ours;
 use super::texts::{ANYTHING, Texts};
 use super::uses::{Guard, Usage, Uses};
 use crate::analysis::pins::Pin;
@@ -19,16 +20,16 @@ const MAX_CONTEXTS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
-    /// With `probes`, the code wants to know whether the class verifies.
+    /// It `constructs` the classes at or below a type. With `probes`, the code wants to know whether they verify.
     Load {
         names: Texts,
-        constructs: bool,
+        constructs: Option<TypeId>,
         probes: bool,
     },
     Members(Lookup),
     OnClasses(Classes, Action),
-    /// Their names are put where a new name would be noticed.
-    Names(Classes),
+    /// Their names are put where a new name would be noticed. Each that stays needs these pins.
+    Names(Classes, Pin),
     /// Live code does this with member objects that have escaped.
     Inspect(MemberKind, Uses),
     Serialize(Classes),
@@ -58,7 +59,9 @@ impl Effect {
         match self {
             Effect::Load { names, .. } => names.is_exact(),
             Effect::Members(lookup) => lookup.classes.is_exact(),
-            Effect::OnClasses(classes, _) | Effect::Names(classes) | Effect::Serialize(classes) => classes.is_exact(),
+            Effect::OnClasses(classes, _) | Effect::Names(classes, _) | Effect::Serialize(classes) => {
+                classes.is_exact()
+            }
             Effect::Inspect(..) => true,
             Effect::Deserialize(_) | Effect::LoadCode => false,
         }
@@ -148,15 +151,17 @@ impl Walk<'_> {
             casts: None,
         };
         let is_unused = self.layout(at.method).users(at.value).next().is_none();
+        let returns = self.inst(at).op.signature(program).map(|(_, proto)| proto.returns);
+        let made = returns.filter(|&ty| program.names.is_reference(ty)).unwrap_or(program.known.object);
         vec![match call {
             Call::Load { name, constructs } => {
                 let block = &self.body(at.method)[self.layout(at.method).homes[at.value.index()]];
                 let is_rejection =
                     |ty| matches!(class_name(program, ty), b"java/lang/VerifyError" | b"java/lang/LinkageError");
                 let probes = block.guards(at.value) && block.catches().iter().filter_map(|it| it.ty).any(is_rejection);
-                Effect::Load { names: texts(self, name), constructs, probes }
+                Effect::Load { names: texts(self, name), constructs: constructs.then_some(made), probes }
             }
-            Call::ListClasses => Effect::Load { names: Texts::of(&[ANYTHING]), constructs: false, probes: false },
+            Call::ListClasses => Effect::Load { names: Texts::of(&[ANYTHING]), constructs: None, probes: false },
             Call::LoadCode => Effect::LoadCode,
             Call::Find { kind, scope, class, name, parameters } => {
                 let Usage { uses, casts, .. } = self.within(steps, |walk| walk.usages(at, false)).remove(0);
@@ -188,11 +193,13 @@ impl Walk<'_> {
                 let found = lookup(classes(self, class), kind, Scope::Inherited, Uses::READ | Uses::WRITE | Uses::CALL);
                 Effect::Members(Lookup { names: name.map(|name| texts(self, name)), ..found })
             }
-            Call::NewInstance => {
-                let found = lookup(classes(self, 0), MemberKind::Constructor, Scope::Declared, Uses::CALL);
+            Call::NewInstance(n) => {
+                let found = lookup(classes(self, n), MemberKind::Constructor, Scope::Declared, Uses::CALL);
                 Effect::Members(Lookup {
                     parameters: Some(Vec::new()),
-                    casts: self.within(steps, |walk| walk.casts(at)),
+                    casts: self
+                        .within(steps, |walk| walk.casts(at))
+                        .or((made != program.known.object).then(|| vec![made])),
                     ..found
                 })
             }
@@ -222,24 +229,28 @@ impl Walk<'_> {
             ),
             Call::OnClass(n, action) => Effect::OnClasses(classes(self, n), action),
             Call::GetClass | Call::Name(_) if is_unused => return Vec::new(),
+            Call::GetClass if !self.within(steps, |walk| walk.identity_shows(at)) => return Vec::new(),
             Call::GetClass => Effect::OnClasses(
                 self.within(steps, |walk| walk.instances(walk.argument(at, 0))),
                 Action::Inspect(Pin::IDENTITY),
             ),
             Call::Name(pin) => {
-                let classes = classes(self, 0);
-                let names = self.within(steps, |walk| walk.name_is_kept(at)).then(|| Effect::Names(classes.clone()));
-                return names
-                    .into_iter()
-                    .chain([Effect::OnClasses(classes, Action::Inspect(pin | Pin::IDENTITY))])
-                    .collect();
+                let is_kept = self.within(steps, |walk| walk.name_is_kept(at));
+                // Where names change, only those that stay need to be made up as they were.
+                let (shown, classes) = (if self.renames() { Pin::empty() } else { pin }, classes(self, 0));
+                let names = is_kept.then(|| Effect::Names(classes.clone(), pin));
+                let shown = Effect::OnClasses(classes, Action::Inspect(shown | Pin::IDENTITY));
+                return names.into_iter().chain((is_kept || !self.renames()).then_some(shown)).collect();
             }
             Call::Inspect(_, Uses::TYPES | Uses::OWNER) if !self.within(FEW_STEPS, |walk| walk.class_escapes(at)) => {
                 return Vec::new();
             }
             Call::Inspect(kind, uses) => Effect::Inspect(kind, uses),
             Call::Serialize(n) => Effect::Serialize(classes(self, n)),
-            Call::Deserialize => Effect::Deserialize(self.within(FEW_STEPS, |walk| walk.casts(at)).unwrap_or_default()),
+            Call::Deserialize => match self.within(FEW_STEPS, |walk| walk.casts(at)) {
+                Some(casts) if casts.iter().all(|&ty| holds_nothing_of_ours(program, ty)) => return Vec::new(),
+                casts => Effect::Deserialize(casts.unwrap_or_default()),
+            },
         }]
     }
 
@@ -303,7 +314,7 @@ fn reflected_twice<'a>(program: &'a Program, names: &'a Texts) -> impl Iterator<
         }
         b"makeDexElements" | b"makePathElements" | b"makeInMemoryDexElements" | b"addDexPath" => Some(Effect::LoadCode),
         b"forName" | b"loadClass" | b"findClass" => {
-            Some(Effect::Load { names: Texts::spelled(), constructs: false, probes: false })
+            Some(Effect::Load { names: Texts::spelled(), constructs: None, probes: false })
         }
         _ => None,
     })

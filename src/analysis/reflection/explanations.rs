@@ -65,7 +65,7 @@ impl Walk<'_> {
                 if argument.map_or(!is_open, |wanted| wanted != n + 1) {
                     continue;
                 }
-                if self.tracer.pins.method(method).contains(Pin::CALLED | Pin::LIVE) {
+                if self.tracer.is_entered(method, Pin::CALLED) && self.tracer.pins.method(method).contains(Pin::LIVE) {
                     return Classes::any(program);
                 }
                 for call in self.callers(method).filter(|call| !entrances.inside.contains(&program[call.method].owner))

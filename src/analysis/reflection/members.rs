@@ -56,6 +56,9 @@ impl Applier<'_, '_, '_> {
         let program = self.tracer.program;
         if lookup.is_scan && self.reaches.is_none() {
             self.pin(owner, Pin::FROZEN | Pin::IDENTITY | Pin::SHAPE);
+        } else if lookup.is_scan && lookup.kind == MemberKind::Field && !self.reaches_only_annotated() {
+            // Even a class with no fields must not get another's.
+            self.pin(owner, Pin::IDENTITY);
         }
         let (fields, methods) = match lookup.kind {
             MemberKind::Field => (&program[owner].fields[..], &[][..]),
@@ -78,6 +81,11 @@ impl Applier<'_, '_, '_> {
                 }
             }
         }
+    }
+
+    fn reaches_only_annotated(&self) -> bool {
+        let mut members = self.reaches.into_iter().flatten().flat_map(|spec| &spec.members).peekable();
+        members.peek().is_some() && members.all(|member| !member.annotations.is_empty())
     }
 
     fn explanation_allows(&self, class: TypeId, member: Member) -> bool {
@@ -168,6 +176,14 @@ impl Applier<'_, '_, '_> {
             pin -= Pin::WRITTEN;
         }
         self.pin(member, pin | Pin::LIVE | Pin::NAME | Pin::SHAPE);
+        // The runtime goes by a class's nesting to skip the parameters that the compiler added.
+        if matches!(member, Member::Method(it) if program.is_constructor(it) && !program[it].parameter_annotations.is_empty())
+        {
+            self.pin(member.owner(program), Pin::NESTING | Pin::ENCLOSING);
+        }
+        if uses.contains(Uses::TEXT) {
+            self.pin(member.owner(program), Pin::NAME | Pin::NESTING);
+        }
         if uses.contains(Uses::OWNER) {
             self.expose(member.owner(program));
         }

@@ -17,6 +17,7 @@ mod effects;
 mod explanations;
 mod flow;
 mod members;
+mod predicates;
 mod serialization;
 mod spelled;
 mod texts;
@@ -104,7 +105,7 @@ impl Extent {
                 ..base
             },
             Effect::OnClasses(_, Action::Navigate(_)) => Extent { annotation_classes: self.annotation_classes, ..base },
-            Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(_) => self,
+            Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(..) => self,
             _ => base,
         }
     }
@@ -152,6 +153,7 @@ impl<'a> Reflection<'a> {
         by_source: &ClassIndex,
         explanations: Vec<&'a Explanation>,
         words: Option<Words>,
+        renames: bool,
     ) -> Self {
         let program = index.program;
         let methods = (0..program.methods.len()).map(MethodId::new);
@@ -167,7 +169,7 @@ impl<'a> Reflection<'a> {
                 .filter_map(with_entrances)
                 .collect(),
             table: methods.filter_map(|method| Some((method, calls::classify(program, method)?))).collect(),
-            flow: flow::Index::new(program, words.is_some()),
+            flow: flow::Index::new(program, words.is_some(), renames),
             spelled: words.map(|words| Spelled::new(index, words)),
             knowledge: Knowledge {
                 literals: FixedBitSet::with_capacity(program.names.type_count()),
@@ -242,7 +244,13 @@ impl<'a> Reflection<'a> {
                 {
                     self.knowledge.serializable.push(class);
                 }
-                (Node::Class(class), State::Instantiated, Some(_)) => tracer.mark(class, State::Exposed, reason),
+                (Node::Class(class), State::Instantiated, Some(_)) => {
+                    tracer.mark(class, State::Exposed, reason);
+                    // The platform puts its class's name in every stack trace.
+                    if program.is_subtype(class, program.known.throwable) {
+                        tracer.pin(class, Pin::IDENTITY, reason);
+                    }
+                }
                 (Node::Class(class), State::Exposed, Some(spelled)) if program.app_class(class).is_some() => {
                     self.knowledge.exposed.push(class);
                     self.knowledge.exposed_packages.insert(program.names.package(class).to_vec());

@@ -5,11 +5,24 @@ use super::calls::Action;
 use super::classes::Classes;
 use crate::analysis::liveness::State;
 use crate::analysis::pins::{Node, Pin};
-use crate::program::{Access, TypeId};
+use crate::program::{Access, Class, Program, TypeId};
 use crate::rules::{Member, class_name};
 
 const HOOKS: [&[u8]; 5] = [b"writeObject", b"readObject", b"readObjectNoData", b"writeReplace", b"readResolve"];
 const BY_NAME: Pin = Pin::LIVE.union(Pin::NAME).union(Pin::SHAPE);
+
+/// Strings, numbers, the framework's final classes that are not serializable, and arrays of these.
+pub(super) fn holds_nothing_of_ours(program: &Program, ty: TypeId) -> bool {
+    let base = program.names.base_type(ty);
+    let is_value = |class: &Class| {
+        let name = class_name(program, base);
+        let is_parcelled = name.starts_with(b"android/") && !program.is_subtype(base, program.known.serializable);
+        class.access.is_final()
+            && program.app_class(base).is_none()
+            && (name.starts_with(b"java/lang/") || is_parcelled)
+    };
+    !program.names.is_reference(base) || program.class(base).is_some_and(is_value)
+}
 
 impl Applier<'_, '_, '_> {
     fn serializable(&self) -> Classes {
@@ -19,13 +32,7 @@ impl Applier<'_, '_, '_> {
     /// An object can hold any other, unless it is a string or a number.
     pub(super) fn serialize(&mut self, classes: &Classes) {
         let program = self.tracer.program;
-        let is_leaf = |&ty: &TypeId| {
-            let base = program.names.base_type(ty);
-            let is_value = |class: &crate::program::Class| {
-                class.access.is_final() && class_name(program, base).starts_with(b"java/lang/")
-            };
-            !program.names.is_reference(base) || program.class(base).is_some_and(is_value)
-        };
+        let is_leaf = |&ty: &TypeId| holds_nothing_of_ours(program, ty);
         if !classes.exact.iter().chain(&classes.instances).chain(&classes.exposed).all(is_leaf) {
             let mut all = self.serializable();
             all.exact

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{At, Next, Use, Walk};
+use super::flow::{At, ListUse, Next, Use, Walk};
 use super::texts::{ANYTHING, Texts};
-use crate::ir::{BlockId, Cond, Op, Value};
+use crate::ir::{BinaryOp, BlockId, Cond, Op, Value};
 use crate::program::TypeId;
 
 bitflags::bitflags! {
@@ -24,6 +24,8 @@ bitflags::bitflags! {
         const OWNER = 1 << 9;
         /// It gets to code that we do not follow, which may do with it whatever any live code does with such objects.
         const ESCAPES = 1 << 10;
+        /// Its text, which has its class's name, gets further than a message.
+        const TEXT = 1 << 11;
     }
 }
 
@@ -84,12 +86,28 @@ impl Walk<'_> {
             self.follow(result, (is_list, 0), |walk, usage, tag: Tag| match (tag.0, walk.inst(usage.user).op) {
                 (true, Op::ArrayGet(_)) => Next::Follow(usage.user, (false, tag.1)),
                 (true, Op::ArrayLength) => {
-                    let mut users = walk.layout(usage.user.method).users(usage.user.value);
-                    is_counted |=
-                        users.any(|(user, _)| !matches!(walk.inst(usage.user.with(user)).op, Op::If(_) | Op::Phi));
+                    is_counted |= walk.is_counted(usage.user);
                     Next::Stop
                 }
-                (true, _) => Next::Pass(tag),
+                (true, _) => match walk.use_of_list(usage) {
+                    ListUse::Element => Next::Follow(usage.user, (false, tag.1)),
+                    ListUse::Copy(copy) => Next::Follow(copy, tag),
+                    ListUse::Filter => {
+                        match walk.nested(|walk| walk.filter_guard(usage.user)).flatten().filter(|_| is_list) {
+                            Some(guard) => {
+                                survey.usages.push(Usage { guard: Some(guard), uses: Uses::ESCAPES, casts: None });
+                                Next::Stop
+                            }
+                            None => Next::Pass(tag),
+                        }
+                    }
+                    ListUse::Size => {
+                        is_counted |= walk.is_counted(usage.user);
+                        Next::Stop
+                    }
+                    ListUse::Harmless => Next::Stop,
+                    ListUse::Other => Next::Pass(tag),
+                },
                 (false, _) => walk.use_of_member(usage, tag.1, &mut survey),
             });
         for (_, index) in escapes {
@@ -100,8 +118,27 @@ impl Walk<'_> {
         survey.usages.split_off(usize::from(is_filtered))
     }
 
+    /// Whether a list's length does more than bound a loop or size a copy.
+    fn is_counted(&mut self, length: At) -> bool {
+        let escapes = self.nested(|walk| {
+            walk.follow(length, (), |walk, Use { user, .. }, ()| match (walk.inst(user).op, walk.library_call(user)) {
+                (Op::Binary(BinaryOp::Add, _), _) => Next::Follow(user, ()),
+                (Op::NewArray(_), _) => Next::Stop,
+                (_, Some(call)) if call.is_any(&["arraycopy", "copyOf"]) || call.is_in("java/lang/reflect/Array") => {
+                    Next::Stop
+                }
+                (_, Some(call)) if call.is_in("java/util/ArrayList") && call.name == b"<init>" => Next::Stop,
+                _ => Next::Pass(()),
+            })
+        });
+        escapes.is_none_or(|escapes| !escapes.is_empty())
+    }
+
     fn use_of_member(&mut self, Use { user, n }: Use, index: usize, survey: &mut Survey) -> Next<Tag> {
         let index = if index == 0 && survey.is_list { self.guard_of(Use { user, n }, survey) } else { index };
+        if let Some(list) = self.list_that_takes(Use { user, n }) {
+            return Next::Follow(list, (true, index));
+        }
         let call = self
             .library_call(user)
             .filter(|call| call.class.starts_with(b"java/lang/reflect/") || call.name == b"equals");
@@ -110,6 +147,11 @@ impl Walk<'_> {
         };
         let mut uses = match (call.name, Uses::of_inspection(call.name)) {
             (b"getName", _) if survey.is_list && self.is_only_compared(user) => Uses::empty(),
+            (b"toString" | b"toGenericString", Some(uses))
+                if self.nested(|walk| walk.name_is_kept(user)) != Some(false) =>
+            {
+                uses | Uses::TEXT
+            }
             (_, Some(uses)) => uses,
             (b"invoke" | b"newInstance", _) => Uses::CALL,
             (
@@ -153,28 +195,34 @@ impl Walk<'_> {
             return known.clone();
         }
         let mut found = Vec::new();
-        for (query, _) in self.users_past_casts(member).into_iter().filter(|&(_, n)| n == 0) {
-            let tests = match self.library_call(query).map(|call| call.name) {
-                Some(b"getAnnotation" | b"isAnnotationPresent") => {
-                    let classes = self.nested(|walk| walk.classes(walk.argument(query, 1))).filter(|it| it.is_exact());
-                    classes.map(|classes| (query, Guard::Annotated(classes.exact))).into_iter().collect()
-                }
-                Some(b"getName") => self.name_tests(query),
-                _ => Vec::new(),
-            };
-            for (test, guard) in tests {
-                let edges = self.edges_where_true(test);
-                if !edges.is_empty() {
-                    survey.usages.push(Usage { guard: Some(guard), uses: Uses::empty(), casts: Some(Vec::new()) });
-                    found.extend(edges.into_iter().map(|edge| (edge, survey.usages.len() - 1)));
-                }
+        for (test, guard) in self.member_tests(member) {
+            let edges = self.edges_where_true(test);
+            if !edges.is_empty() {
+                survey.usages.push(Usage { guard: Some(guard), uses: Uses::empty(), casts: Some(Vec::new()) });
+                found.extend(edges.into_iter().map(|edge| (edge, survey.usages.len() - 1)));
             }
         }
         survey.guards.insert(member, found.clone());
         found
     }
 
-    fn users_past_casts(&self, at: At) -> Vec<(At, usize)> {
+    /// The values that are true, or not null, only if the member has an annotation or a name.
+    pub fn member_tests(&mut self, member: At) -> Vec<(At, Guard)> {
+        let mut tests = Vec::new();
+        for (query, _) in self.users_past_casts(member).into_iter().filter(|&(_, n)| n == 0) {
+            match self.library_call(query).map(|call| call.name) {
+                Some(b"getAnnotation" | b"isAnnotationPresent") => {
+                    let classes = self.nested(|walk| walk.classes(walk.argument(query, 1))).filter(|it| it.is_exact());
+                    tests.extend(classes.map(|classes| (query, Guard::Annotated(classes.exact))));
+                }
+                Some(b"getName") => tests.extend(self.name_tests(query)),
+                _ => {}
+            }
+        }
+        tests
+    }
+
+    pub fn users_past_casts(&self, at: At) -> Vec<(At, usize)> {
         let (layout, mut users, mut pending) = (self.layout(at.method), Vec::new(), vec![at.value]);
         while let Some(value) = pending.pop() {
             for (user, n) in layout.users(value) {
@@ -188,7 +236,7 @@ impl Walk<'_> {
         users
     }
 
-    fn called_name(&self, call: At) -> &[u8] {
+    pub fn called_name(&self, call: At) -> &[u8] {
         let Op::Invoke(_, method) = self.inst(call).op else { return &[] };
         self.program.names.string(self.program[method.def].name)
     }
@@ -224,7 +272,7 @@ impl Walk<'_> {
     }
 
     /// The edges that are taken only if the value is true, or not null.
-    fn edges_where_true(&self, test: At) -> Vec<Edge> {
+    pub fn edges_where_true(&self, test: At) -> Vec<Edge> {
         let (body, layout) = (self.body(test.method), self.layout(test.method));
         let edge = |(branch, n): (At, usize)| {
             let Op::If(cond @ (Cond::Eq | Cond::Ne)) = body[branch.value].op else { return None };

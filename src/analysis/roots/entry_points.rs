@@ -194,7 +194,14 @@ pub fn keep_driven_packages(tracer: &mut Tracer, outside: &Outside) {
             let name = prefix.trim_end_matches('/').replace('/', ".");
             let reason =
                 tracer.cause(format!("the app's roots reach under half of {name}, so another app may drive it"));
-            own.into_iter().for_each(|class| keep_api(tracer, class, reason));
+            tracer.drivers.push(reason);
+            for class in own {
+                keep_api(tracer, class, reason);
+                // The driver may hand its instances to a serializer.
+                for &field in program[class].fields.iter().filter(|&&field| !program[field].access.is_static()) {
+                    tracer.pin(field, BY_NAME | Pin::READ | Pin::WRITTEN | DESCRIBED, reason);
+                }
+            }
         }
     }
 }

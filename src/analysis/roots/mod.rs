@@ -28,13 +28,14 @@ pub struct Roots {
 }
 
 /// Works out what is live and what is pinned, and lifts the live code. With `complete_rules`, the rules name
-/// all that reflection reaches, other than what R8 finds by itself.
+/// all that reflection reaches, other than what R8 finds by itself. With `renames`, messages may show other class names.
 pub fn find(
     program: &Program,
     bodies: &mut Bodies,
     rules: &Rules,
     outside: &Outside,
     complete_rules: bool,
+    renames: bool,
 ) -> Result<Roots> {
     let mut tracer = Tracer::new(program, Pins::uniform(program, Pin::empty()));
     tracer.dispatch.platform_is_newer = outside.compiled_for_newer_platform;
@@ -56,7 +57,7 @@ pub fn find(
     }
     let explanations = rules.explanations.iter().chain(&embedded.explanations).collect();
     let mut reflection =
-        Reflection::new(&written, &index, explanations, (!complete_rules).then(|| outside.words.clone()));
+        Reflection::new(&written, &index, explanations, (!complete_rules).then(|| outside.words.clone()), renames);
     let mut drivers_are_known = complete_rules;
     loop {
         tracer.run(bodies)?;

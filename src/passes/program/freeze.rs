@@ -2,13 +2,15 @@
 //!
 //! These are the bodies of classes that the user skips, of code that is not the app's own, of methods whose lines
 //! are offsets that an earlier mapping explains, and of methods with a reference that fails to link. Passes can then
-//! take every other reference to be legal.
+//! take every other reference to be legal, and a class to be usable once its own code runs.
+//!
+//! So is code that asks for a garbage collection: it counts on objects being out of its registers by then.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::pins::Pin;
-use crate::ir::{Body, Call, Op};
+use crate::ir::{Bodies, Body, Call, Op};
 use crate::passes::App;
 use crate::program::{Item, MethodId, Origin, Program, TypeId};
 
@@ -16,7 +18,11 @@ const FIXED: Pin = Pin::SHAPE.union(Pin::IDENTITY);
 
 pub fn freeze(app: &mut App) {
     let App { program, bodies, pins, skipped, has_mapping, .. } = app;
-    let is_broken = |body: &&Body| !body.insts.iter().all(|inst| links(program, body.method, inst.op));
+    let (outliving, collecting) = (outlive_failure(program, bodies), collectors(program, bodies));
+    let is_broken = |body: &&Body| {
+        outliving.contains(&program[body.method].owner)
+            || !body.insts.iter().all(|inst| links(program, body.method, inst.op))
+    };
     let broken: FxHashSet<MethodId> = bodies.par_iter().filter(is_broken).map(|body| body.method).collect();
     // Analyses would take its instructions to succeed.
     broken.iter().for_each(|&method| pins.add(method, Pin::OPAQUE));
@@ -24,6 +30,8 @@ pub fn freeze(app: &mut App) {
         let method = &program[body.method];
         method.origin != Origin::App
             || broken.contains(&body.method)
+            || collecting.contains(&body.method)
+            || pins.method(body.method).contains(Pin::PROBED)
             || skipped.contains(&method.owner)
             || !*has_mapping && program.has_mapped_offsets(body.method, body.lines)
             || program.names.descriptor(method.owner).starts_with(b"Lj$/")
@@ -54,6 +62,33 @@ pub fn freeze(app: &mut App) {
     }
 }
 
+/// The classes whose instances can be left behind by an initialiser that goes on to throw.
+fn outlive_failure(program: &Program, bodies: &Bodies) -> FxHashSet<TypeId> {
+    let leaks_and_throws = |&class: &TypeId| {
+        program.class_initializer(class).and_then(|method| bodies.get(method)).is_some_and(|body| {
+            let makes_own = |op| matches!(op, Op::New(ty) if program.is_subtype(ty, class));
+            let first_made = body.iter().position(|(_, inst)| makes_own(inst.op));
+            first_made.is_some_and(|first| body.iter().skip(first).any(|(_, inst)| inst.op == Op::Throw))
+        })
+    };
+    program.app_classes.iter().copied().filter(leaks_and_throws).flat_map(|class| program.subtypes(class)).collect()
+}
+
+/// The methods that ask for a collection, and their callers.
+fn collectors(program: &Program, bodies: &Bodies) -> FxHashSet<MethodId> {
+    let names = [("gc", "()V"), ("runFinalization", "()V")];
+    let find = |owner| names.into_iter().filter_map(move |(name, proto)| program.find_method(owner, name, proto));
+    let mut found: FxHashSet<MethodId> =
+        ["Ljava/lang/System;", "Ljava/lang/Runtime;"].into_iter().flat_map(find).collect();
+    for _ in 0..2 {
+        let calls =
+            |body: &&Body| body.insts.iter().any(|it| matches!(it.op, Op::Invoke(_, it) if found.contains(&it.def)));
+        let callers: Vec<MethodId> = bodies.par_iter().filter(calls).map(|body| body.method).collect();
+        found.extend(callers);
+    }
+    found
+}
+
 /// Whether the operation is free of the errors that only a stale or hand-made class file has. What is missing
 /// altogether is left to the passes, which know that it throws.
 pub fn links(program: &Program, method: MethodId, op: Op) -> bool {
@@ -77,9 +112,11 @@ pub fn links(program: &Program, method: MethodId, op: Op) -> bool {
                 Call::Static => access.is_static(),
                 Call::Direct => !access.is_static() && !access.is_virtual(),
                 Call::Super => {
-    let is_unseen = !program.is_complete(from);
-    access.is_virtual() && program.is_subtype(from, callee.owner) && (is_unseen || program.super_target(from, callee).is_some())
-}
+                    let is_unseen = !program.is_complete(from);
+                    access.is_virtual()
+                        && program.is_subtype(from, callee.owner)
+                        && (is_unseen || program.super_target(from, callee).is_some())
+                }
                 Call::Virtual | Call::Interface => access.is_virtual() && is_interface == (call == Call::Interface),
             };
             matches_kind && program.can_access_method(from, callee)

@@ -68,8 +68,7 @@ impl Walk<'_> {
             Op::Param(n) => {
                 follow(&mut self.arguments(at, n as usize)?.into_iter());
                 // What we can see still counts: a name that is built is not among those that are spelled.
-                (self.caller(at).is_some() || !self.tracer.pins.method(at.method).contains(Pin::CALLED))
-                    .then_some(())?;
+                (self.caller(at).is_some() || !self.tracer.is_entered(at.method, Pin::CALLED)).then_some(())?;
             }
             Op::Get(field) | Op::GetStatic(field) if self.program[field.def].origin == Source::App => {
                 follow(&mut self.stored(field.def)?.into_iter());
@@ -81,7 +80,7 @@ impl Walk<'_> {
                 }
                 // The runtime does not let reflection write a constant.
                 let is_constant = self.program[field.def].access.contains(Access::STATIC | Access::FINAL);
-                (is_constant || !self.tracer.pins.field(field.def).contains(Pin::WRITTEN)).then_some(())?;
+                (is_constant || !self.tracer.is_entered(field.def, Pin::WRITTEN)).then_some(())?;
             }
             Op::ArrayGet(_) => self.follow_contents(self.argument(at, 0), bound, search)?,
             Op::Invoke(..) => match self.library_call(at) {
@@ -121,7 +120,7 @@ impl Walk<'_> {
             return Some(vec![argument(self, call)?]);
         }
         self.global()?;
-        if !self.tracer.pins.method(at.method).contains(Pin::CALLED) && !self.widened.contains(&at.method) {
+        if !self.tracer.is_entered(at.method, Pin::CALLED) && !self.widened.contains(&at.method) {
             self.widened.push(at.method);
         }
         let callers = self.callers(at.method);

@@ -13,6 +13,19 @@ pub struct Contents {
     pub arrays: Vec<At>,
 }
 
+/// What a use of an array, a list or an iterator does with its elements.
+pub enum ListUse {
+    /// Its result is one of them.
+    Element,
+    /// This value holds them too.
+    Copy(At),
+    /// A stream that holds those that pass a test.
+    Filter,
+    Size,
+    Harmless,
+    Other,
+}
+
 impl LibraryCall<'_> {
     pub fn is_in(self, class: &str) -> bool {
         self.class == class.as_bytes()
@@ -96,6 +109,45 @@ impl Walk<'_> {
             }
         }
         Some(contents)
+    }
+
+    pub fn use_of_list(&self, Use { user, n }: Use) -> ListUse {
+        let Some(call) = self.library_call(user) else { return ListUse::Other };
+        let copy = |n| self.fresh_list(self.argument(user, n)).map_or(ListUse::Other, ListUse::Copy);
+        match (call.name, n) {
+            (b"arraycopy", 0) => copy(2),
+            (b"arraycopy", _) => ListUse::Harmless,
+            (_, 0) if call.is_view() => ListUse::Copy(user),
+            (_, 0) if call.takes_from_collection() => ListUse::Element,
+            _ if !call.is_collection() => ListUse::Other,
+            (b"stream", 0) => ListUse::Copy(user),
+            (b"filter", 0) => ListUse::Filter,
+            (b"size", 0) => ListUse::Size,
+            (b"<init>" | b"addAll", 1) => copy(0),
+            (b"<init>" | b"add" | b"addAll" | b"hasNext" | b"isEmpty", 0) => ListUse::Harmless,
+            _ => ListUse::Other,
+        }
+    }
+
+    /// The list that a use adds the value to, if all of that list's uses can be followed.
+    pub fn list_that_takes(&self, Use { user, n }: Use) -> Option<At> {
+        self.library_call(user).filter(|call| call.is_collection() && call.name == b"add" && n > 0)?;
+        self.fresh_list(self.argument(user, 0))
+    }
+
+    /// The instruction that made an array or a plain list, if it is in the same method.
+    fn fresh_list(&self, list: At) -> Option<At> {
+        let made = list.with(self.body(list.method).uncast(list.value));
+        let is_fresh = match self.inst(made).op {
+            Op::NewArray(_) => true,
+            Op::New(class) => {
+                matches!(class_name(self.program, class), b"java/util/ArrayList" | b"java/util/LinkedList")
+            }
+            _ => self
+                .library_call(made)
+                .is_some_and(|it| it.is_in("java/lang/reflect/Array") && it.name == b"newInstance"),
+        };
+        is_fresh.then_some(made)
     }
 
     /// Records what a use of a container puts in it: a value, or all that another container holds.

@@ -56,7 +56,7 @@ impl Walk<'_> {
     }
 
     /// The values that a use hands the object on to; `None` if they are not all known.
-    fn copies(&mut self, Use { user, n }: Use) -> Option<Vec<At>> {
+    pub fn copies(&mut self, Use { user, n }: Use) -> Option<Vec<At>> {
         let inst = self.inst(user);
         Some(match inst.op {
             Op::Phi | Op::Cast(_) | Op::Alias => vec![user],

@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use backward::Origin;
+pub use containers::ListUse;
 pub use forward::{Next, Use};
 
 use crate::analysis::liveness::Tracer;
@@ -63,6 +64,7 @@ pub struct Index {
     layouts: Vec<OnceLock<Box<Layout>>>,
     /// Without it, a walk stays in its method.
     is_global: bool,
+    renames: bool,
 }
 
 /// What a walk needs of one body.
@@ -81,11 +83,11 @@ impl Layout {
 }
 
 impl Index {
-    pub fn new(program: &Program, is_global: bool) -> Self {
+    pub fn new(program: &Program, is_global: bool, renames: bool) -> Self {
         let table = |size| vec![Vec::new(); if is_global { size } else { 0 }];
         let (methods, fields) = (program.methods.len(), program.fields.len());
         let layouts = std::iter::repeat_with(OnceLock::new).take(methods).collect();
-        Self { calls: table(methods), reads: table(fields), writes: table(fields), layouts, is_global }
+        Self { calls: table(methods), reads: table(fields), writes: table(fields), layouts, is_global, renames }
     }
 
     pub fn is_called(&self, method: MethodId) -> bool {
@@ -142,6 +144,11 @@ impl<'a> Walk<'a> {
         Self { program: tracer.program, tracer, bodies, index, frames, steps: 0, nesting: 0, is_global, widened }
     }
 
+    /// Whether the names of classes may change in messages.
+    pub fn renames(&self) -> bool {
+        self.index.renames
+    }
+
     pub fn has_left_method(&self) -> bool {
         self.is_global.get()
     }
@@ -176,6 +183,12 @@ impl<'a> Walk<'a> {
 
     pub fn body(&self, method: MethodId) -> &'a Body {
         self.bodies.get(method).expect("a walk only enters lifted methods")
+    }
+
+    /// A method's `n`th argument, whoever calls it.
+    pub fn parameter(&self, method: MethodId, n: u32) -> Option<At> {
+        self.global()?;
+        Some(Site { method, value: self.bodies.get(method)?.param(n)? }.into())
     }
 
     pub fn inst(&self, at: At) -> &'a Inst {
@@ -239,7 +252,7 @@ impl<'a> Walk<'a> {
         let is_virtual = matches!(kind, Call::Virtual | Call::Interface) && program[called.def].access.is_virtual();
         let targets = match kind {
             _ if self.library_call(call).is_some() || self.global().is_none() => return None,
-            _ if is_virtual && tracer.pins.method(called.def).contains(Pin::OVERRIDDEN) => return None,
+            _ if is_virtual && tracer.is_entered(called.def, Pin::OVERRIDDEN) => return None,
             _ if is_virtual => tracer.dispatch.targets(called.def),
             Call::Super => &[program.super_target(program[call.method].owner, called)?],
             _ => &[called.def],

@@ -74,6 +74,9 @@ impl KeptNames {
                 }
             });
         }
+        if metadata.elements.iter().all(|(name, _)| !matches!(program.names.string(*name), b"d1" | b"d2")) {
+            return;
+        }
         let own_name = annotations::internal_name(program, holder);
         self.nodes.insert(holder.into());
         for &word in words.iter().chain([&&b"DefaultImpls"[..]]) {

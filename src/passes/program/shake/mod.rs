@@ -20,7 +20,7 @@ use indexmap::IndexSet;
 use crate::Result;
 use crate::analysis::liveness::{Cost, Liveness, Retention, State};
 use crate::analysis::pins::{Node, Pin};
-use crate::analysis::roots::{self, Outside};
+use crate::analysis::roots::{self, Outside, Roots};
 use crate::dex::Annotation;
 use crate::ir::Body;
 use crate::passes::App;
@@ -61,8 +61,7 @@ pub fn run(app: &mut App) -> Result<usize> {
         app.pins = pins;
         live
     } else {
-        let roots =
-            roots::find(&app.program, &mut app.bodies, &app.rules, &app.shaking.outside, app.shaking.complete_rules)?;
+        let roots = find_roots(app)?;
         listings::report(app, &roots);
         (app.pins, app.shaking.has_pins) = (roots.pins, true);
         roots.live
@@ -72,11 +71,15 @@ pub fn run(app: &mut App) -> Result<usize> {
     Ok(removed)
 }
 
+fn find_roots(app: &mut App) -> Result<Roots> {
+    let App { program, bodies, rules, shaking, renames, .. } = app;
+    roots::find(program, bodies, rules, &shaking.outside, shaking.complete_rules, *renames)
+}
+
 /// For each class or member that `item` names, the chain that keeps it, or that it is removed.
 pub fn why(app: &mut App, item: &str) -> Result<Vec<Vec<String>>> {
     let nodes = listings::named(&app.program, item);
-    let roots =
-        roots::find(&app.program, &mut app.bodies, &app.rules, &app.shaking.outside, app.shaking.complete_rules)?;
+    let roots = find_roots(app)?;
     Ok(nodes.into_iter().map(|node| listings::chain(&app.program, &roots.live, node)).collect())
 }
 
@@ -157,7 +160,14 @@ fn prune_annotations(app: &mut App, retention: &Retention, live: &Liveness, node
     let mut verdicts = verdicts.into_iter();
     let mut prune = |annotations: &mut Vec<Annotation>| annotations.retain(|_| verdicts.next() == Some(true));
     match node {
-        Node::Class(class) => prune(&mut app.program[class].annotations),
+        Node::Class(class) => {
+            let mut annotations = std::mem::take(&mut app.program[class].annotations);
+            prune(&mut annotations);
+            for Annotation { ty, elements, .. } in &mut annotations {
+                elements.retain(|&(name, _)| retention.keeps_element(&app.program, live, *ty, name));
+            }
+            app.program[class].annotations = annotations;
+        }
         Node::Field(field) => prune(&mut app.program[field].annotations),
         Node::Method(method) => {
             let method = &mut app.program[method];
