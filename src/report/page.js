@@ -155,7 +155,7 @@ showTable("Reflection that nothing explains", "A rule that explains one of these
 showTable("What keeps the most", "Code that several of these would keep counts for the first to reach it.", costs(report.causes));
 showTable("Rules that matched nothing", "", report.unmatched_rules.map((rule) => [rule]));
 showTable("What each pass saved", "Estimated dex bytes, and rewrites. Code that a pass leaves unused counts for shake, which removes it.",
-  report.passes.sort((a, b) => b.saved_bytes - a.saved_bytes).map((pass) => [bytes(pass.saved_bytes), count(pass.rewrites), pass.name]));
+  report.passes.filter((pass) => pass.rewrites).sort((a, b) => b.saved_bytes - a.saved_bytes).map((pass) => [bytes(pass.saved_bytes), count(pass.rewrites), pass.name]));
 showTable("Sunk allocations", "Objects that are no longer made, or only on the paths where they escape.",
   report.sunk_allocations.map(({ type, method, file, line }) => [`${type} at ${method}(${[file ?? "Unknown Source", line].filter(Boolean).join(":")})`]));
 showTable("Warnings", "", report.warnings.map((warning) => [warning]));
