@@ -48,7 +48,8 @@ const METHOD_PASSES: &[MethodPass] = &[
 
 const SHAKE: ProgramPass = program("shake", shake::run, "removes unused classes, members, interfaces and annotations");
 const WIDEN: ProgramPass = program("widen", widen::run, "makes classes and members public, so that code can move");
-const METHODS: ProgramPass = program("methods", optimise::run, "runs the method passes on every body");
+const METHODS: ProgramPass =
+    program("methods", optimise::run, "runs the method passes on the bodies that they have not seen");
 const VALUES: ProgramPass =
     program("member-values", member_values::run, "propagates values through fields, arguments and results");
 const FIELDS: ProgramPass =
@@ -78,7 +79,7 @@ const RENAME: ProgramPass = program("rename", rename::run, "shortens names and g
 
 #[rustfmt::skip]
 const PIPELINE: &[ProgramPass] = &[
-    SHAKE, WIDEN, KOTLIN_CHECKS, BRIDGES, METHODS, SWITCH_MAPS, VALUES, FIELDS, SHAKE,
+    SHAKE, WIDEN, KOTLIN_CHECKS, BRIDGES, VALUES, SWITCH_MAPS, METHODS, FIELDS, SHAKE,
     SIGNATURES, VERTICAL, INLINE, TRIALS, SHAKE, UNBOX,
     VALUES, FIELDS, SHAKE, SIGNATURES, VERTICAL, HORIZONTAL, CONSTRUCTORS, SHAKE,
     REBIND, OUTLINE, PROTOTYPES, RENAME,
@@ -147,7 +148,7 @@ mod tests {
     /// Every run of the first pass comes before every run of the second, and why.
     const ORDER: &[(&str, &str, &str)] = &[
         ("widen", "inline", "code moves only to where it may name all that it does"),
-        ("switch-maps", "member-values", "a table that is gone needs no class"),
+        ("switch-maps", "fields", "a table that nothing reads then goes"),
         ("inline", "inline-to-sink", "trials are costly, so what is worth inlining anyway goes first"),
         ("inline-to-sink", "merge-horizontally", "a call on a merged lambda no longer has one body to inline"),
         ("member-values", "merge-horizontally", "fields that share a slot share their values"),

@@ -23,6 +23,7 @@ pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<T
         types = Types::new(program, body);
     }
     let (count, returns) = (body.insts.len(), program.proto_of(body.method).returns);
+    let in_loop = body.loop_blocks();
     // Backwards, so that what is added to a block or split off it has been seen already.
     for block in body.block_ids().rev() {
         for at in (0..body[block].insts.len()).rev() {
@@ -48,7 +49,9 @@ pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<T
                     let cast = Inst::new(Op::Cast(returns), &body[value].args, Kind::Ref, body[value].pos);
                     body[value].args[0] = body.insert(block, at, cast);
                 }
-                Op::Switch(_) => changed |= shrink_switch(body, block),
+                Op::Switch(_) => {
+                    changed |= shrink_switch(body, block, if in_loop[block.index()] { 1 } else { MAX_TESTS })
+                }
                 Op::InstanceOf(ty) if is_never_instance(program, types.of(body[value].args[0]), ty, body) => {
                     body.replace_with_constant(value, 0);
                     changed = true;
@@ -184,11 +187,12 @@ fn fill_by_stores(body: &mut Body, block: BlockId, at: usize, ty: TypeId) {
     }
 }
 
-/// The most keys that become `if`s or that stay out of a packed table, which bounds the tests on one path.
-const MAX_TESTS: usize = 6;
+/// The most keys that become `if`s or that stay out of a packed table, outside loops. A test takes two
+/// instructions, where a table takes one for all.
+const MAX_TESTS: usize = 3;
 
 /// Picks the shortest of a chain of tests, a packed table with the gaps filled, and a sparse table.
-fn shrink_switch(body: &mut Body, block: BlockId) -> bool {
+fn shrink_switch(body: &mut Body, block: BlockId, max_tests: usize) -> bool {
     let switch = body[block].terminator();
     let Op::Switch(keys) = body[switch].op else { return false };
     let (operand, default) = (body[switch].args[0], body[block].succs[body[block].succs.len() - 1]);
@@ -207,7 +211,7 @@ fn shrink_switch(body: &mut Body, block: BlockId) -> bool {
         count => 3 + (2 + 4 * count).min(if span(cases) > 0xffff { u64::MAX } else { 4 + 2 * span(cases) }),
     };
     // The table holds a run of the keys, and tests take those on either side.
-    let most = MAX_TESTS.min(cases.len());
+    let most = max_tests.min(cases.len());
     let runs = (0..=most).flat_map(|low| (0..=most - low).map(move |high| (low, high)));
     let cost = |&(low, high): &(usize, usize)| {
         let end = cases.len() - high;
@@ -237,18 +241,22 @@ fn shrink_switch(body: &mut Body, block: BlockId) -> bool {
         targets.dedup();
         targets.into_iter().filter(|_| from != block).for_each(|to| body.add_pred_like(to, from, block));
     };
-    for &(key, target) in cases[..low].iter().chain(&cases[cases.len() - high..]) {
-        let (key, next) = (body.constant(Kind::Narrow, key.into()), body.add_block(body[block].rank));
-        end(body, current, Op::If(Cond::Eq), &[operand, key], &[target, next]);
+    let mut follow = |body: &mut Body, op: Op, args: &[Value], mut targets: Vec<BlockId>| {
+        let next = body.add_block(body[block].rank);
+        targets.push(next);
+        end(body, current, op, args, &targets);
         body[next].preds = smallvec![current];
         current = next;
-    }
-    let targets: Vec<BlockId> = table.iter().map(|case| case.1).chain([default]).collect();
-    if table.is_empty() {
-        end(body, current, Op::Goto, &[], &targets);
-    } else {
+    };
+    // The table comes first, as it has most of the cases.
+    if !table.is_empty() {
         body[keys] = Data::Keys(table.iter().map(|case| case.0).collect());
-        end(body, current, Op::Switch(keys), &[operand], &targets);
+        follow(body, Op::Switch(keys), &[operand], table.iter().map(|case| case.1).collect());
     }
+    for &(key, target) in cases[..low].iter().chain(&cases[cases.len() - high..]) {
+        let key = body.constant(Kind::Narrow, key.into());
+        follow(body, Op::If(Cond::Eq), &[operand, key], vec![target]);
+    }
+    end(body, current, Op::Goto, &[], &[default]);
     true
 }

@@ -59,6 +59,14 @@ impl Driver {
         !body.is_frozen && self.run_method_passes(body, facts, true)
     }
 
+    /// As `optimise`, for new facts. To a body that the passes have seen, those bring little but dead code.
+    pub fn revisit(&self, body: &mut Body, facts: Facts) {
+        let mut dead_code = self.method_passes.iter().filter(|pass| pass.name == "dead-code");
+        if body.is_dirty || dead_code.any(|pass| (pass.run)(&mut body.clone(), facts) > 0) {
+            self.optimise(body, facts);
+        }
+    }
+
     /// As `optimise`, for an untidy copy that may be thrown away, so that nothing is counted.
     pub fn optimise_on_trial(&self, body: &mut Body, facts: Facts) {
         self.finish_edit("inline-to-sink", body, facts.program);

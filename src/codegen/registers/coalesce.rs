@@ -302,12 +302,16 @@ impl Webs {
         }
     }
 
-    /// Each constant is written once, as late as serves all its uses.
+    /// Each constant is written once, as late as serves all its uses, but before a loop while registers are to spare.
     fn place_constants(&mut self, live: &Liveness) {
+        let mut spare = if self.all_low { NIBBLE.saturating_sub(live.pressure.max(live.ins) + 2) } else { 0 };
         for value in (live.end() / 4..live.body.insts.len() as u32).map(Value) {
             let uses = live.uses(value);
             if !uses.is_empty() && !self.webs[self.root(value.index())].is_joined {
-                let place = live.latest_place(uses);
+                let (latest, width) = (live.latest_place(uses), live.body[value].kind.width());
+                let early = (spare >= width).then(|| live.place_before_loop(latest, uses)).flatten();
+                spare -= if early.is_some() { width } else { 0 };
+                let place = early.unwrap_or(latest);
                 self.webs[value.index()].ranges = live.span(before(place), uses.iter().copied());
                 self.copies.push(Copy { before: place, to: value.index(), from: value });
             }

@@ -12,6 +12,9 @@ use crate::codegen::select::{self, Need};
 use crate::ir::{BlockId, Body, Dominators, Kind, Op, Value};
 use crate::program::{Program, TypeId};
 
+/// How many dominators are searched for the header of a loop.
+const MAX_LOOP_SEARCH: usize = 32;
+
 pub type Point = u32;
 
 pub fn before(inst: Value) -> Point {
@@ -258,7 +261,23 @@ impl<'a> Liveness<'a> {
     /// The last instruction before which one copy serves all of `uses`.
     pub fn latest_place(&self, uses: &[Use]) -> Value {
         let blocks = uses.iter().map(|each| self.homes[each.inst.index()]);
-        let top = blocks.clone().reduce(|a, b| self.dominators.common(a, b)).expect("there is a use");
+        self.place_in(blocks.reduce(|a, b| self.dominators.common(a, b)).expect("there is a use"), uses)
+    }
+
+    /// The last place before the innermost loop, if each of its rounds comes by `place`.
+    pub fn place_before_loop(&self, place: Value, uses: &[Use]) -> Option<Value> {
+        let home = self.homes[place.index()];
+        let above = std::iter::successors(Some(home), |&block| {
+            (block != BlockId::ENTRY).then(|| self.dominators.parent(block))
+        });
+        let header = above.take(MAX_LOOP_SEARCH).find(|&block| self.body[block].preds.last() >= Some(&home))?;
+        let is_in_every_round =
+            self.body[header].preds.iter().any(|&pred| pred >= header && self.dominators.dominates(home, pred));
+        is_in_every_round.then(|| self.place_in(self.dominators.parent(header), uses))
+    }
+
+    fn place_in(&self, top: BlockId, uses: &[Use]) -> Value {
+        let blocks = uses.iter().map(|each| self.homes[each.inst.index()]);
         let block = &self.body[top];
         let first_here = uses.iter().map(|each| each.inst).filter(|inst| self.homes[inst.index()] == top).min();
         let guarded = block.guard.as_ref().map(|guard| guard.inst).filter(|_| blocks.clone().any(|block| block != top));

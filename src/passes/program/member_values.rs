@@ -37,7 +37,7 @@ pub fn run(app: &mut App) -> Result<usize> {
         if rewrites > 0 {
             driver.finish_edit("member-values", body, facts.program);
         }
-        driver.optimise(body, facts);
+        driver.revisit(body, facts);
         rewrites
     }))
 }

@@ -163,6 +163,14 @@ pub fn checks_caller(program: &Program, method: MethodId) -> bool {
 }
 
 impl Callee {
+    /// How many code units longer than the call its body is there, before any check that the call implied.
+    pub fn growth(&self, body: &Body, call: Value, is_used: bool) -> i32 {
+        let decides =
+            |&(n, arg): &(usize, &Value)| n < 32 && self.tested >> n & 1 == 1 && body.as_const(*arg).is_some();
+        let folded = 4 * body[call].args.iter().enumerate().filter(decides).count() as i32;
+        self.units as i32 - select::estimate_inst(body, &body[call], is_used) as i32 - folded
+    }
+
     pub fn new(facts: Facts, rules: &Rules, body: &Body) -> Option<Self> {
         let (program, method) = (facts.program, body.method);
         let depth = |&position: &crate::ir::Position| {
@@ -320,7 +328,7 @@ impl Caller {
             block,
             cast: None,
             check: None,
-            growth: callee.units as i32 - select::estimate_inst(body, inst, self.uses[call.index()] > 0) as i32,
+            growth: callee.growth(body, call, self.uses[call.index()] > 0),
         };
         if kind == Call::Static {
             let owed = facts.owed_initialisation(class, inst.op);
@@ -338,9 +346,6 @@ impl Caller {
             site.growth += if site.cast.is_some() { 2 } else { 0 }
                 + if site.check.is_some() && !callee.checks_receiver { 3 } else { 0 };
         }
-        let decides =
-            |(n, arg): (usize, &Value)| n < 32 && callee.tested >> n & 1 == 1 && body.as_const(*arg).is_some();
-        site.growth -= 4 * inst.args.iter().enumerate().filter(|&arg| decides(arg)).count() as i32;
         site.cast.is_none_or(|ty| program.can_access_type(class, ty)).then_some(site)
     }
 

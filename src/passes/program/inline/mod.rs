@@ -76,8 +76,12 @@ fn inline_into(
     body: &mut Body,
 ) -> usize {
     let facts: Facts = app.facts();
+    let saving = |callee: &Callee, target: MethodId| {
+        graph.calls_if_removable(target).map_or(0, |calls| (callee.units + METHOD_OVERHEAD) / calls) as i32
+    };
     let calls: Vec<_> = graph::bound_calls(facts, body)
         .filter_map(|(call, target)| Some((call, callees[target.index()].as_ref()?, bodies.get(target)?)))
+        .filter(|&(call, callee, inlined)| callee.growth(body, call, true) <= saving(callee, inlined.method))
         .collect();
     if calls.is_empty() {
         return 0;
@@ -86,8 +90,6 @@ fn inline_into(
     let mut chosen = Vec::new();
     for (call, callee, callee_body) in calls {
         let Some(site) = caller.site(facts, rules, body, call, callee, callee_body) else { continue };
-        let saving =
-            graph.calls_if_removable(callee_body.method).map_or(0, |calls| (callee.units + METHOD_OVERHEAD) / calls);
         let describe = || {
             format!(
                 "inline {} into {}",
@@ -95,7 +97,10 @@ fn inline_into(
                 facts.program.method_name(body.method)
             )
         };
-        if site.growth <= saving as i32 && caller.admit(rules, callee, &site) && app.driver.allows(describe) {
+        if site.growth <= saving(callee, callee_body.method)
+            && caller.admit(rules, callee, &site)
+            && app.driver.allows(describe)
+        {
             chosen.push((site, callee_body));
         }
     }
