@@ -1,6 +1,7 @@
 //! Pins what an effect can reach.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
 use super::calls::{Action, MemberKind};
 use super::classes::{Classes, class_named};
@@ -18,12 +19,19 @@ use crate::rules::{ClassIndex, ClassSpec, Member, class_name};
 /// What an effect has been applied to.
 #[derive(Default)]
 pub struct Visited {
-    /// Each with whether it was known exactly.
-    classes: FxHashSet<(TypeId, bool)>,
+    /// Two bits for each: as a class that was known exactly, and as one that was not.
+    classes: FixedBitSet,
     /// How many of the exposed classes, or else of a type's instances, have been read.
     read: FxHashMap<(bool, TypeId), usize>,
     /// The classes whose members have been looked at.
-    pub owners: FxHashSet<TypeId>,
+    pub owners: FixedBitSet,
+    /// The only classes that it can do anything to, if those are known.
+    pub concerned: Option<FixedBitSet>,
+}
+
+/// Says whether the bit is new.
+pub fn note(bits: &mut FixedBitSet, index: usize) -> bool {
+    !bits.contains(index) && (bits.grow_and_insert(index), true).1
 }
 
 pub struct Applier<'a, 't, 'p> {
@@ -74,7 +82,8 @@ impl Applier<'_, '_, '_> {
     pub fn expand(&mut self, classes: &Classes) -> Vec<TypeId> {
         let (program, dispatch) = (self.tracer.program, &self.tracer.dispatch);
         let mut unread = |source: (bool, TypeId), list: &[TypeId]| {
-            list[self.visited.read.insert(source, list.len()).unwrap_or(0)..].to_vec()
+            let new = list[self.visited.read.insert(source, list.len()).unwrap_or(0)..].iter().copied();
+            new.filter(|ty| self.visited.concerned.as_ref().is_none_or(|it| it.contains(ty.index()))).collect::<Vec<_>>()
         };
         let mut all = Vec::new();
         all.extend(classes.instances.iter().flat_map(|&ty| unread((false, ty), dispatch.instances(ty))));
@@ -88,7 +97,7 @@ impl Applier<'_, '_, '_> {
         all.clear();
         while let Some(class) = pending.pop() {
             if let Some(definition) =
-                program.class(class).filter(|_| self.visited.classes.insert((class, is_exact(&class))))
+                program.class(class).filter(|_| note(&mut self.visited.classes, 2 * class.index() + usize::from(is_exact(&class))))
             {
                 pending.extend(definition.supertypes().filter(|_| classes.with_supertypes));
                 all.extend((program.app_class(class).is_some() && self.may_reach(class)).then_some(class));

@@ -1,8 +1,9 @@
 //! Pins the members that a look-up can find.
 
-use rustc_hash::FxHashSet;
+use fixedbitset::FixedBitSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::apply::Applier;
+use super::apply::{Applier, note};
 use super::calls::{MemberKind, Scope};
 use super::effects::Lookup;
 use super::texts::{ANYTHING, is_wildcard, match_text};
@@ -29,6 +30,11 @@ impl Applier<'_, '_, '_> {
         if names.as_ref().is_some_and(|names| names.exact.is_empty() && names.patterns.is_empty()) {
             return;
         }
+        if let Some(names) = names.as_ref().filter(|names| names.patterns.is_empty() && !lookup.is_scan)
+            && self.visited.concerned.is_none()
+        {
+            self.visited.concerned = Some(self.classes_with(&names.exact));
+        }
         let inherits = lookup.scope != Scope::Declared && lookup.kind != MemberKind::Constructor;
 
         for class in self.expand(&lookup.classes) {
@@ -45,11 +51,31 @@ impl Applier<'_, '_, '_> {
             let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
             for owner in owners.filter(|&owner| program.app_class(owner).is_some()) {
                 // What an explanation allows can depend on the subclass.
-                if self.reaches.is_some() || self.visited.owners.insert(owner) {
+                if self.reaches.is_some() || note(&mut self.visited.owners, owner.index()) {
                     self.reach_in(owner, class, lookup, names.as_ref());
                 }
             }
         }
+    }
+
+    /// The classes that declare or inherit a member of one of the names.
+    fn classes_with(&self, names: &FxHashSet<StringId>) -> FixedBitSet {
+        let program = self.tracer.program;
+        let declarers = self.knowledge.declarers.get_or_init(|| {
+            let mut declarers = FxHashMap::<StringId, Vec<TypeId>>::default();
+            for &class in &program.app_classes {
+                Member::declared_by(program, class).for_each(|it| declarers.entry(it.name(program)).or_default().push(class));
+            }
+            declarers
+        });
+        let mut pending: Vec<TypeId> = names.iter().filter_map(|name| declarers.get(name)).flatten().copied().collect();
+        let mut found = FixedBitSet::new();
+        while let Some(class) = pending.pop() {
+            if note(&mut found, class.index()) {
+                pending.extend(program.direct_subtypes(class));
+            }
+        }
+        found
     }
 
     fn reach_in(&mut self, owner: TypeId, class: TypeId, lookup: &Lookup, names: Option<&Names>) {

@@ -35,7 +35,7 @@ use super::pins::{Node, Pin};
 use super::spelling::Words;
 use crate::dex::code::NO_LINE;
 use crate::ir::{Bodies, Op};
-use crate::program::{Access, MethodId, Origin, Program, TypeId};
+use crate::program::{Access, MethodId, Origin, Program, StringId, TypeId};
 use crate::rules::{Captures, ClassIndex, Explanation, Member, class_name};
 use apply::{Applier, Visited};
 use calls::{Action, Call};
@@ -64,6 +64,8 @@ pub struct Knowledge {
     /// The live classes that are serializable, and those whose serial form has been pinned.
     serializable: Vec<TypeId>,
     serialized: FxHashSet<TypeId>,
+    /// The classes that declare a member of each name.
+    declarers: OnceLock<FxHashMap<StringId, Vec<TypeId>>>,
 }
 
 impl Knowledge {
