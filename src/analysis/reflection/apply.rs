@@ -83,7 +83,8 @@ impl Applier<'_, '_, '_> {
         let (program, dispatch) = (self.tracer.program, &self.tracer.dispatch);
         let mut unread = |source: (bool, TypeId), list: &[TypeId]| {
             let new = list[self.visited.read.insert(source, list.len()).unwrap_or(0)..].iter().copied();
-            new.filter(|ty| self.visited.concerned.as_ref().is_none_or(|it| it.contains(ty.index()))).collect::<Vec<_>>()
+            new.filter(|ty| self.visited.concerned.as_ref().is_none_or(|it| it.contains(ty.index())))
+                .collect::<Vec<_>>()
         };
         let mut all = Vec::new();
         all.extend(classes.instances.iter().flat_map(|&ty| unread((false, ty), dispatch.instances(ty))));
@@ -96,8 +97,9 @@ impl Applier<'_, '_, '_> {
         let mut pending: Vec<_> = classes.exact.iter().chain(&all).rev().copied().collect();
         all.clear();
         while let Some(class) = pending.pop() {
-            if let Some(definition) =
-                program.class(class).filter(|_| note(&mut self.visited.classes, 2 * class.index() + usize::from(is_exact(&class))))
+            if let Some(definition) = program
+                .class(class)
+                .filter(|_| note(&mut self.visited.classes, 2 * class.index() + usize::from(is_exact(&class))))
             {
                 pending.extend(definition.supertypes().filter(|_| classes.with_supertypes));
                 all.extend((program.app_class(class).is_some() && self.may_reach(class)).then_some(class));

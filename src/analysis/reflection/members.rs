@@ -64,7 +64,8 @@ impl Applier<'_, '_, '_> {
         let declarers = self.knowledge.declarers.get_or_init(|| {
             let mut declarers = FxHashMap::<StringId, Vec<TypeId>>::default();
             for &class in &program.app_classes {
-                Member::declared_by(program, class).for_each(|it| declarers.entry(it.name(program)).or_default().push(class));
+                Member::declared_by(program, class)
+                    .for_each(|it| declarers.entry(it.name(program)).or_default().push(class));
             }
             declarers
         });

@@ -6,7 +6,8 @@ use crate::analysis::families::{Family, method_families};
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::restricted::restricted_uses;
 use crate::analysis::targets::Targets;
-use crate::ir::{Body, Call, Op, Slot};
+use crate::ir::types::Types;
+use crate::ir::{Body, Call, Op, Slot, Value};
 use crate::passes::App;
 use crate::passes::program::inline::callee::{api_level, checks_caller};
 use crate::passes::program::rename::kept::KeptNames;
@@ -28,6 +29,8 @@ bitflags::bitflags! {
         const PACKAGE_BOUND = 1 << 5;
         /// Code asks for its `Class` object.
         const SEEN = 1 << 6;
+        /// Code gets the `Class` of something of this type or a supertype, for more than its name.
+        const COMPARED = 1 << 7;
     }
 }
 
@@ -91,6 +94,11 @@ impl Survey {
             }
         }
         this.families = families;
+        for class in program.classes_top_down().iter().filter_map(|&ty| program.app_class(ty)) {
+            if class.supertypes().any(|above| above != program.known.object && this.has(above, Use::COMPARED)) {
+                this.add(program, class.ty, Use::COMPARED);
+            }
+        }
         this.fix_signatures(app, &kept);
         this.fix_failing_dispatch(app);
         this
@@ -185,6 +193,7 @@ fn look_at_class(app: &App, ty: TypeId) -> (u32, Vec<(TypeId, Use)>) {
 fn look_at_body(program: &Program, body: &Body, uses: &mut Vec<(TypeId, Use)>) {
     let owner = program[body.method].owner;
     uses.extend(body.is_frozen.then_some((owner, Use::FIXED)));
+    uses.extend(compared_types(program, body).into_iter().map(|ty| (ty, Use::COMPARED)));
     for inst in &body.insts {
         match inst.op {
             Op::Cast(ty) | Op::InstanceOf(ty) => uses.push((ty, Use::TESTED)),
@@ -211,6 +220,19 @@ fn look_at_body(program: &Program, body: &Body, uses: &mut Vec<(TypeId, Use)>) {
     }
     let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
     uses.extend(caught.map(|ty| (ty, Use::TESTED)));
+}
+
+/// The types of the receivers of `getClass()`, where the result is not just asked for its name. Under complete
+/// rules no pin says this, and a receiver that may be any object is left to the rules.
+fn compared_types(program: &Program, body: &Body) -> Vec<TypeId> {
+    let calls = |op: Op, names: &[&[u8]]| matches!(op, Op::Invoke(_, it) if program[it.def].origin == Origin::Library && names.contains(&program.names.string(program[it.def].name)));
+    let is_class = |arg: &&Value| body[**arg].args.len() == 1 && calls(body[**arg].op, &[b"getClass"]);
+    let users = body.insts.iter().filter(|user| user.args.iter().any(|arg| is_class(&arg)));
+    let users = users.filter(|user| !calls(user.op, &[b"getName", b"getSimpleName", b"getCanonicalName", b"append"]));
+    let receivers: Vec<Value> =
+        users.flat_map(|user| user.args.iter().filter(is_class)).map(|&it| body[it].args[0]).collect();
+    let types = (!receivers.is_empty()).then(|| Types::new(program, body));
+    receivers.into_iter().filter_map(|receiver| types.as_ref()?.of(receiver).class()).collect()
 }
 
 /// Whether the class may lose its identity, and its code may show in stack traces as another class's.

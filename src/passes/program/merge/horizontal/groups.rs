@@ -114,7 +114,7 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
         && class.interfaces.is_empty();
     let initialiser = program.class_initializer(ty).and_then(|method| app.bodies.get(method));
     if !may_vanish(app, survey, ty)
-        || survey.has(ty, Use::TESTED | Use::IN_ARRAYS | Use::UNCONSTRUCTED)
+        || survey.has(ty, Use::TESTED | Use::IN_ARRAYS | Use::UNCONSTRUCTED | Use::COMPARED)
         || class.access.intersects(Access::INTERFACE | Access::ENUM)
         || !program.direct_subtypes(ty).is_empty()
         || !has_instances && !is_all_static

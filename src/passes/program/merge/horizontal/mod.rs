@@ -6,7 +6,7 @@
 //!                                                      }
 //! ```
 //!
-//! Sound because nothing can tell the classes apart: no cast, type test, handler, array or reflection names them,
+//! Sound because nothing can tell the classes apart: no cast, type test, handler, array or `Class` object names them,
 //! and they have the same superclass and the same interfaces as far as any test can see. Classes that have only
 //! static members are gathered in the same way. It declines for classes with subclasses or finalizers, and for
 //! initialisers that could be noticed or that need another class's.
