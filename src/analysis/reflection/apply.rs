@@ -1,7 +1,9 @@
 //! Pins what an effect can reach.
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::calls::{Action, MemberKind};
 use super::classes::{Classes, class_named};
@@ -13,7 +15,7 @@ use crate::analysis::liveness::{Reason, State, Tracer, ancestors, signature_clas
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::roots::entry_points::{keep_constructible, keep_whole_api};
 use crate::analysis::spelling::split_name;
-use crate::program::{Access, Item, TypeId};
+use crate::program::{Access, Item, StringId, TypeId};
 use crate::rules::{ClassIndex, ClassSpec, Member, class_name};
 
 /// What an effect has been applied to.
@@ -27,6 +29,10 @@ pub struct Visited {
     pub owners: FixedBitSet,
     /// The only classes that it can do anything to, if those are known.
     pub concerned: Option<FixedBitSet>,
+    /// The members that it would find, each in some class, if their names were spelled.
+    pub unspelled: IndexMap<StringId, SmallVec<[(TypeId, Member); 1]>, FxBuildHasher>,
+    /// How many words there were when those were last looked at.
+    pub words: usize,
 }
 
 /// Says whether the bit is new.
@@ -40,7 +46,7 @@ pub struct Applier<'a, 't, 'p> {
     pub knowledge: &'a mut Knowledge,
     pub visited: &'a mut Visited,
     /// Words that reflection itself can hand to the code.
-    pub obtained: Vec<crate::program::StringId>,
+    pub obtained: Vec<StringId>,
     pub spelled: Option<&'a Spelled<'p>>,
     /// From an explanation: only what one of these matches is reached.
     pub reaches: Option<&'a [ClassSpec]>,

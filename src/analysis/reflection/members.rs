@@ -1,6 +1,7 @@
 //! Pins the members that a look-up can find.
 
 use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::apply::{Applier, note};
@@ -35,6 +36,7 @@ impl Applier<'_, '_, '_> {
         {
             self.visited.concerned = Some(self.classes_with(&names.exact));
         }
+        names.iter().for_each(|names| self.reach_newly_spelled(lookup, names));
         let inherits = lookup.scope != Scope::Declared && lookup.kind != MemberKind::Constructor;
 
         for class in self.expand(&lookup.classes) {
@@ -92,21 +94,57 @@ impl Applier<'_, '_, '_> {
             _ => (&[][..], &program[owner].methods[..]),
         };
         for member in fields.iter().copied().map(Member::Field).chain(methods.iter().copied().map(Member::Method)) {
-            if self.fits(member, lookup, names) && self.explanation_allows(class, member) {
-                self.reach(member, lookup.uses);
-                // An interface is in the way to its members.
-                self.pin(
-                    owner,
-                    Pin::IDENTITY | Pin::SHAPE | if program.is_interface(owner) { Pin::LIVE } else { Pin::empty() },
-                );
-                if lookup.is_scan && self.effective(lookup.kind, lookup.uses).contains(Uses::NAME) {
-                    self.obtained.push(member.name(program));
+            let name = member.name(program);
+            let could_be =
+                |pattern: &&[u8]| pattern.len() == 1 || match_text(pattern, program.names.string(name)).is_some();
+            match names.filter(|names| !names.exact.contains(&name)) {
+                Some(names) if !names.patterns.iter().any(could_be) => {}
+                _ if !self.fits(member, lookup) => {}
+                Some(names) if self.visited.unspelled.contains_key(&name) || !self.is_spelled(names, name) => {
+                    self.visited.unspelled.entry(name).or_default().push((class, member));
                 }
-                // The last release may have stored its name, as WorkManager does.
-                if lookup.classes.from_unknown_names && lookup.casts.as_ref().is_some_and(|casts| !casts.is_empty()) {
-                    self.pin(class, Pin::NAME);
-                }
+                _ => self.find(class, member, lookup),
             }
+        }
+    }
+
+    /// Looks again at the members that lacked only a spelling, if there are new words.
+    fn reach_newly_spelled(&mut self, lookup: &Lookup, names: &Names) {
+        let words = self.spelled.map_or(0, |spelled| spelled.count()) + self.knowledge.names.count();
+        if std::mem::replace(&mut self.visited.words, words) == words {
+            return;
+        }
+        let waiting: Vec<StringId> = self.visited.unspelled.keys().copied().collect();
+        let spelled: Vec<StringId> =
+            waiting.into_par_iter().with_min_len(256).filter(|&it| self.is_spelled(names, it)).collect();
+        for name in spelled {
+            let members = self.visited.unspelled.swap_remove(&name).unwrap_or_default();
+            members.into_iter().for_each(|(class, member)| self.find(class, member, lookup));
+        }
+    }
+
+    fn is_spelled(&self, names: &Names, name: StringId) -> bool {
+        names.patterns.iter().any(|pattern| self.can_be(pattern, name))
+    }
+
+    /// Pins a member that a look-up in `class` finds.
+    fn find(&mut self, class: TypeId, member: Member, lookup: &Lookup) {
+        let (program, owner) = (self.tracer.program, member.owner(self.tracer.program));
+        if !self.explanation_allows(class, member) {
+            return;
+        }
+        self.reach(member, lookup.uses);
+        // An interface is in the way to its members.
+        self.pin(
+            owner,
+            Pin::IDENTITY | Pin::SHAPE | if program.is_interface(owner) { Pin::LIVE } else { Pin::empty() },
+        );
+        if lookup.is_scan && self.effective(lookup.kind, lookup.uses).contains(Uses::NAME) {
+            self.obtained.push(member.name(program));
+        }
+        // The last release may have stored its name, as WorkManager does.
+        if lookup.classes.from_unknown_names && lookup.casts.as_ref().is_some_and(|casts| !casts.is_empty()) {
+            self.pin(class, Pin::NAME);
         }
     }
 
@@ -126,7 +164,8 @@ impl Applier<'_, '_, '_> {
         })
     }
 
-    fn fits(&self, member: Member, lookup: &Lookup, names: Option<&Names>) -> bool {
+    /// In all but its name.
+    fn fits(&self, member: Member, lookup: &Lookup) -> bool {
         let (program, name) = (self.tracer.program, member.name(self.tracer.program));
         let has_parameters = |method| {
             let (actual, wanted) = (&program.proto_of(method).parameters, lookup.parameters.as_ref());
@@ -145,9 +184,6 @@ impl Applier<'_, '_, '_> {
         };
         is_of_kind
             && (lookup.scope != Scope::Public || member.access(program).is_public())
-            && names.is_none_or(|names| {
-                names.exact.contains(&name) || names.patterns.iter().any(|pattern| self.can_be(pattern, name))
-            })
             && lookup
                 .annotations
                 .as_ref()

@@ -103,7 +103,6 @@ impl Extent {
         match effect {
             Effect::Members(lookup) => Extent {
                 inspections: if lookup.uses.contains(Uses::ESCAPES) { self.inspections } else { base.inspections },
-                words: if lookup.names.as_ref().is_some_and(|names| !names.is_exact()) { self.words } else { 0 },
                 ..base
             },
             Effect::OnClasses(_, Action::Navigate(_)) => Extent { annotation_classes: self.annotation_classes, ..base },
@@ -112,6 +111,9 @@ impl Extent {
         }
     }
 }
+
+/// Each distinct effect under its explanation, with the first call that has it.
+type Effects = IndexMap<(Effect, Option<usize>), usize, FxBuildHasher>;
 
 #[derive(Default)]
 struct Applied {
@@ -146,6 +148,8 @@ pub struct Reflection<'a> {
     constants_read: usize,
     /// By [`Effect::without_classes`] and explanation, so that calls share their work.
     applied: FxHashMap<(Effect, Option<usize>), Applied>,
+    /// Those that keep code, as last worked out.
+    latest: Effects,
 }
 
 impl<'a> Reflection<'a> {
@@ -182,6 +186,7 @@ impl<'a> Reflection<'a> {
             facts_read: 0,
             constants_read: 0,
             applied: FxHashMap::default(),
+            latest: Effects::default(),
         }
     }
 
@@ -196,20 +201,35 @@ impl<'a> Reflection<'a> {
         if tracer.has_pending_code() {
             return true;
         }
+        // What is known already costs far less to apply again than to work out again.
+        let known = std::mem::take(&mut self.latest);
+        self.apply_all(tracer, bodies, &known, in_full);
+        self.latest = known;
+        if is_changed(self, tracer) {
+            return true;
+        }
         for keeps_code in [true, false].into_iter().filter(|&keeps_code| keeps_code || in_full) {
-            let (effects, extent) = (self.effects(tracer, bodies, keeps_code), self.extent(tracer));
-            for is_known in [true, false].into_iter().filter(|&is_known| is_known || in_full) {
-                for (key, &call) in
-                    effects.iter().filter(|((effect, by), _)| (effect.is_resolved() || by.is_some()) == is_known)
-                {
-                    self.apply(tracer, bodies, key, call, extent);
-                }
+            let effects = self.effects(tracer, bodies, keeps_code);
+            self.apply_all(tracer, bodies, &effects, in_full);
+            if keeps_code {
+                self.latest = effects;
             }
             if is_changed(self, tracer) {
                 return true;
             }
         }
         false
+    }
+
+    fn apply_all(&mut self, tracer: &mut Tracer, bodies: &Bodies, effects: &Effects, in_full: bool) {
+        let extent = self.extent(tracer);
+        for is_known in [true, false].into_iter().filter(|&is_known| is_known || in_full) {
+            for (key, &call) in
+                effects.iter().filter(|((effect, by), _)| (effect.is_resolved() || by.is_some()) == is_known)
+            {
+                self.apply(tracer, bodies, key, call, extent);
+            }
+        }
     }
 
     fn progress(&self, tracer: &Tracer) -> (usize, Extent) {
@@ -321,13 +341,7 @@ impl<'a> Reflection<'a> {
         }
     }
 
-    /// Each distinct effect under its explanation, with the first call that has it.
-    fn effects(
-        &self,
-        tracer: &Tracer,
-        bodies: &Bodies,
-        keeps_code: bool,
-    ) -> IndexMap<(Effect, Option<usize>), usize, FxBuildHasher> {
+    fn effects(&self, tracer: &Tracer, bodies: &Bodies, keeps_code: bool) -> Effects {
         let walk = || Walk::new(tracer, bodies, &self.flow);
         let is_used = |index: usize| keeps_code && self.calls.iter().any(|call| call.explanation == Some(index));
         let entering = |(index, (_, entrances)): (usize, &(_, Option<Entrances>))| {

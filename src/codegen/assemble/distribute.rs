@@ -50,14 +50,15 @@ impl File {
     }
 }
 
-/// Fills one file after another, start-up classes first and otherwise in the order of the input, which keeps
-/// packages together.
+/// Fills one file after another, start-up classes first and otherwise by name. That keeps packages together, so
+/// that few ids stand in two files.
 pub fn distribute(program: &Program, codes: &Codes) -> Result<Vec<File>> {
     let group = |ty: TypeId| (program[ty].module, program.names.descriptor(ty).starts_with(DESUGARED_LIBRARY));
     let mut classes = program.app_classes.clone();
     // Dalvik starts from the first file alone, which must hold what the input's did.
     let is_secondary = |ty: TypeId| program.min_api < NATIVE_MULTIDEX_API && program[ty].source > Some(0);
-    classes.sort_by_key(|&ty| (group(ty), is_secondary(ty), !program.profile.startup_classes.contains(&ty)));
+    let is_late = |ty: TypeId| !program.profile.startup_classes.contains(&ty);
+    classes.sort_by_cached_key(|&ty| (group(ty), is_secondary(ty), is_late(ty), program.names.descriptor(ty)));
     let items: Vec<Vec<Item>> = classes.par_iter().map(|&ty| class_items(program, codes, ty)).collect();
     let max_types = Devices { min_api: program.min_api }.max_types();
     let mut files: Vec<File> = Vec::new();

@@ -108,6 +108,7 @@ impl Walk<'_> {
 
     fn follow_contents(&mut self, container: At, bound: TypeId, search: &mut Search) -> Option<()> {
         let contents = self.nested(|walk| walk.contents(container))??;
+        self.spend(contents.values.len() / 4).then_some(())?;
         search.pending.extend(contents.values.into_iter().map(|value| (value, bound)));
         search.found.extend(contents.arrays.into_iter().map(|array| Origin::Made(array, bound)));
         Some(())
