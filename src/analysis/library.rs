@@ -26,7 +26,7 @@ bitflags::bitflags! {
         const QUERY = 1 << 8 | Self::CLOSED.bits();
         /// What it does depends on state that can change.
         const STATEFUL = 1 << 9;
-        /// It is pure and gives no null if its last argument is a string that is not null.
+        /// It changes nothing that existed before, never throws and gives no null, if its last argument is a string that is not null.
         const PURE_ON_TEXT = 1 << 10;
         /// So it is for a null string too.
         const PURE_ON_ANY_TEXT = 1 << 11 | Self::PURE_ON_TEXT.bits();
@@ -71,6 +71,7 @@ const TABLE: &[(&str, &str, Trait)] = &[
     ("String", "format* join*", Trait::NON_NULL),
     ("StringBuilder StringBuffer", "<init>()V", Trait::LOCAL),
     ("StringBuilder", "append+", Trait::LOCAL.union(Trait::RETURNS_RECEIVER)),
+    ("StringBuilder", "<init>(Ljava/lang/String;)V", Trait::PURE_ON_TEXT),
     ("StringBuilder", "toString", FRESH),
     ("StringBuilder", "length", Trait::PURE.union(Trait::NATURAL)),
     ("StringBuilder", "toString length", Trait::STATEFUL),

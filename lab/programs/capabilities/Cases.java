@@ -72,8 +72,8 @@ public class Cases {
         static int limit = 7, unwritten, unread;
         static Ghost ghost;
         static final Object TOKEN = new Object();
-        static Object token = TOKEN, type = Cell.class;
     }
+    static class Named { static Object token = State.TOKEN, type = Cell.class; }
     static class Noisy { static int zero; static { System.out.println("Noisy"); } }
     enum Coin {
         CENT(1), DIME(10);
@@ -96,7 +96,7 @@ public class Cases {
     /** lacks: = get v */
     static int enumField(int i) { return Coin.DIME.worth + i; }
     /** lacks: if. */
-    static int namedValues(int i) { return State.token == State.TOKEN && State.type == Cell.class ? i : 0; }
+    static int namedValues(int i) { return Named.token == State.TOKEN && Named.type == Cell.class ? i : 0; }
     /** lacks: add.int */
     static int owedInitialisation(int i) { return Noisy.zero + i; }
     /** lacks: invoke.interface */
@@ -122,7 +122,7 @@ public class Cases {
     /** lacks: put v */
     static int sameValue(int i) { Cell a = either(i); int value = a.value; a.value = value; return value; }
     /** lacks: 4321 */
-    static int overwritten(int i) { Cell a = SHARED; a.value = 4321; a.value = i; return i; }
+    static int overwritten(int i) { Cell a = SHARED; a.small = 1; a.value = 4321; a.value = i; return i; }
     /** lacks: = get v */
     static int acrossCall(int i) { Cell a = either(i); a.value = i; OTHER.bump(i); OTHER.bump(-i); return a.value; }
 
@@ -207,7 +207,7 @@ public class Cases {
     /** objects: 0 */
     static int enumValues(int i) { int sum = i; for (Coin coin : Coin.values()) sum += coin.worth; return sum; }
     /** objects: 1 */
-    static int builderChain(int i) { return ("a" + (rare(i) ? null : "cd")).length(); }
+    static int builderChain(int i) { String end = rare(i) ? null : "cd"; return ("a" + end).length(); }
     /** objects: 0 */
     static int comparesBoxes(int i) { return Double.valueOf(i).compareTo(7.0); }
     /** lacks: invoke */

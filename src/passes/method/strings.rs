@@ -183,7 +183,9 @@ impl Chains<'_> {
         let sees_between = |&user: &Value| {
             body[user].op == Op::Phi || links.iter().any(|link| body[self.homes[link.call.index()]].guard.is_some())
         };
-        if links.is_empty() || end.is_none() && rest.iter().any(sees_between) {
+        // A chain whose result is unused is left to `dead-code`.
+        let is_unused = end.is_some_and(|end| self.users.of(end).is_empty());
+        if links.is_empty() || is_unused || end.is_none() && rest.iter().any(sees_between) {
             return 0;
         }
         let mut rewrites = 0;
