@@ -115,7 +115,6 @@ impl Extent {
 /// Each distinct effect under its explanation, with the first call that has it.
 type Effects = IndexMap<(Effect, Option<usize>), usize, FxBuildHasher>;
 
-#[derive(Default)]
 struct Applied {
     extent: Extent,
     visited: Visited,
@@ -211,6 +210,10 @@ impl<'a> Reflection<'a> {
         for keeps_code in [true, false].into_iter().filter(|&keeps_code| keeps_code || in_full) {
             let effects = self.effects(tracer, bodies, keeps_code);
             self.apply_all(tracer, bodies, &effects, in_full);
+            // Starting an effect over costs most, so that waits until nothing else changes.
+            if !is_changed(self, tracer) && self.forget_outgrown(tracer, &effects) {
+                self.apply_all(tracer, bodies, &effects, in_full);
+            }
             if keeps_code {
                 self.latest = effects;
             }
@@ -219,6 +222,19 @@ impl<'a> Reflection<'a> {
             }
         }
         false
+    }
+
+    /// Lets each effect visit its classes again if it could now do more to them, and says whether any will.
+    fn forget_outgrown(&mut self, tracer: &Tracer, effects: &Effects) -> bool {
+        let (extent, mut has_any) = (self.extent(tracer), false);
+        for (effect, explanation) in effects.keys() {
+            let (applied, extent) =
+                (self.applied.get_mut(&(effect.without_classes(), *explanation)), extent.seen_by(effect));
+            if let Some(applied) = applied.filter(|applied| applied.extent != extent) {
+                (*applied, has_any) = (Applied { extent, visited: Visited::default() }, true);
+            }
+        }
+        has_any
     }
 
     fn apply_all(&mut self, tracer: &mut Tracer, bodies: &Bodies, effects: &Effects, in_full: bool) {
@@ -405,10 +421,8 @@ impl<'a> Reflection<'a> {
             text.extend(explanation.map(|it| format!(", as {} explains", it.sites.origin)));
             tracer.intern_cause(Cause { text, site: Some(site.method), unexplained })
         });
-        let applied = self.applied.entry((key.0.without_classes(), key.1)).or_default();
-        if std::mem::replace(&mut applied.extent, extent) != extent {
-            applied.visited = Visited::default();
-        }
+        let applied = self.applied.entry((key.0.without_classes(), key.1));
+        let applied = applied.or_insert_with(|| Applied { extent, visited: Visited::default() });
         let mut applier = Applier {
             tracer,
             index: self.index,
