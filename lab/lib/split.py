@@ -73,7 +73,8 @@ def code_items(dex: bytes) -> Iterator[tuple[int, str, str]]:
 
 def source_names(mapping: Path) -> dict[tuple[str, str], str]:
     """For each class and method of the output, the outermost method that its first lines came from."""
-    names, first_lines = {}, {}
+    names: dict[tuple[str, str], str] = {}
+    first_lines: dict[tuple[str, str], str] = {}
     original = renamed = ""
     for line in mapping.read_text().splitlines():
         if line.endswith(":") and not line.startswith(("#", " ")):
