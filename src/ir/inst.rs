@@ -244,7 +244,8 @@ impl Op {
             Self::Invoke(call, _) => call != Call::Static,
             Self::NullCheck | Self::FillArray(_) | Self::ArrayLength | Self::ArrayGet(_) | Self::ArrayPut(_) => true,
             Self::Get(_) | Self::Put(_) | Self::InvokePolymorphic(..) | Self::MonitorEnter | Self::MonitorExit => true,
-            _ => self == Self::Throw,
+            Self::Throw => true,
+            _ => false,
         }
     }
 

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::calls::{Action, MemberKind};
+use super::calls::Action;
 use super::classes::{Classes, class_named};
 use super::effects::Effect;
 use super::texts::{ANYTHING, SPELLED, Texts, is_wildcard, match_text, replaced};
@@ -25,6 +25,8 @@ pub struct Visited {
     classes: FixedBitSet,
     /// How many of the exposed classes, or else of a type's instances, have been read.
     read: FxHashMap<(bool, TypeId), usize>,
+    /// The classes that it has passed over for as long as no code names them.
+    pub incidental: Vec<TypeId>,
     /// The classes whose members have been looked at.
     pub owners: FixedBitSet,
     /// The only classes that it can do anything to, if those are known.
@@ -62,7 +64,7 @@ impl Applier<'_, '_, '_> {
                 self.expand(classes).into_iter().for_each(|class| self.act(class, *action))
             }
             Effect::Names(classes, pin) => self.keep_names(classes, *pin),
-            Effect::Inspect(kind, uses) => self.knowledge.inspections[usize::from(*kind != MemberKind::Field)] |= *uses,
+            Effect::Inspect(kind, uses) => self.inspect_escaped(*kind, *uses),
             Effect::Serialize(classes) => self.serialize(classes),
             Effect::Deserialize(casts) => self.deserialize(casts),
             Effect::LoadCode if self.reaches.is_none() => keep_whole_api(self.tracer, self.reason),
@@ -102,6 +104,8 @@ impl Applier<'_, '_, '_> {
         let is_exact = |class: &TypeId| classes.exact.binary_search(class).is_ok();
         let mut pending: Vec<_> = classes.exact.iter().chain(&all).rev().copied().collect();
         all.clear();
+        let is_named = |class: &mut TypeId| !self.knowledge.is_incidental(self.tracer, *class);
+        all.extend(self.visited.incidental.extract_if(.., is_named));
         while let Some(class) = pending.pop() {
             if let Some(definition) = program
                 .class(class)
@@ -217,7 +221,9 @@ impl Applier<'_, '_, '_> {
         let (program, definition) = (self.tracer.program, &self.tracer.program[class]);
         match action {
             // The classes that compilers make for lambdas differ from one compiler to the next.
-            Action::Inspect(_) | Action::Navigate(_) | Action::Allocate if self.is_incidental(class) => {}
+            Action::Inspect(_) | Action::Navigate(_) | Action::Allocate if self.is_incidental(class) => {
+                self.visited.incidental.push(class);
+            }
             Action::Inspect(pin) | Action::Navigate(pin) => {
                 let inherits = pin.intersects(Pin::REFLECTED | Pin::ANNOTATIONS | Pin::MEMBER_CLASSES);
                 for class in program.superclasses(class).take(if inherits { usize::MAX } else { 1 }) {

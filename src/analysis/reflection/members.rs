@@ -1,9 +1,12 @@
 //! Pins the members that a look-up can find.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::AFFIXED;
 use super::apply::{Applier, note};
 use super::calls::{MemberKind, Scope};
 use super::effects::Lookup;
@@ -11,7 +14,7 @@ use super::texts::{ANYTHING, is_wildcard, match_text};
 use super::uses::Uses;
 use crate::analysis::liveness::ancestors;
 use crate::analysis::pins::{Node, Pin};
-use crate::program::{StringId, TypeId};
+use crate::program::{FieldId, MethodId, StringId, TypeId};
 use crate::rules::Member;
 
 /// A look-up's names, split for speed.
@@ -48,6 +51,7 @@ impl Applier<'_, '_, '_> {
             if lookup.classes.exact.binary_search(&class).is_err()
                 && (!is_cast || is_unnamed && self.is_incidental(class))
             {
+                self.visited.incidental.extend(is_cast.then_some(class));
                 continue;
             }
             let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
@@ -110,7 +114,7 @@ impl Applier<'_, '_, '_> {
 
     /// Looks again at the members that lacked only a spelling, if there are new words.
     fn reach_newly_spelled(&mut self, lookup: &Lookup, names: &Names) {
-        let words = self.spelled.map_or(0, |spelled| spelled.count()) + self.knowledge.names.count();
+        let words = self.word_count();
         if std::mem::replace(&mut self.visited.words, words) == words {
             return;
         }
@@ -121,6 +125,10 @@ impl Applier<'_, '_, '_> {
             let members = self.visited.unspelled.swap_remove(&name).unwrap_or_default();
             members.into_iter().for_each(|(class, member)| self.find(class, member, lookup));
         }
+    }
+
+    fn word_count(&self) -> usize {
+        self.spelled.map_or(0, |spelled| spelled.count()) + self.knowledge.names.count()
     }
 
     fn is_spelled(&self, names: &Names, name: StringId) -> bool {
@@ -190,13 +198,17 @@ impl Applier<'_, '_, '_> {
                 .is_none_or(|types| Node::from(member).annotations(program).any(|it| types.contains(&it.ty)))
     }
 
-    fn can_be(&self, pattern: &[u8], name: StringId) -> bool {
-        let (Some(spelled), name) = (self.spelled, self.tracer.program.names.string(name)) else { return false };
+    fn can_be(&self, pattern: &[u8], id: StringId) -> bool {
+        let (Some(spelled), name) = (self.spelled, self.tracer.program.names.string(id)) else { return false };
         let is_known = |text: &[u8]| {
             text.iter().all(u8::is_ascii_digit) || spelled.words.contains(text) || self.knowledge.names.contains(text)
         };
         if let [only] = pattern {
-            return *only == ANYTHING || spelled.is_affixed(name, is_known);
+            let (answer, words) = (&self.knowledge.affixed[id.index()], self.word_count());
+            if answer.load(Relaxed) < words {
+                answer.store(if spelled.is_affixed(name, is_known) { AFFIXED } else { words }, Relaxed);
+            }
+            return *only == ANYTHING || answer.load(Relaxed) == AFFIXED;
         }
         // One word may have been cut up, as in `upper(p[0]) + p.substring(1)`; or several put together.
         let (first, last) = (
@@ -220,10 +232,33 @@ impl Applier<'_, '_, '_> {
         if uses.contains(Uses::ESCAPES) { uses | elsewhere } else { uses }
     }
 
+    /// Notes what live code does with the member objects that have escaped, and does it to those so far.
+    pub(super) fn inspect_escaped(&mut self, kind: MemberKind, uses: Uses) {
+        let table = usize::from(kind != MemberKind::Field);
+        if self.knowledge.inspections[table].contains(uses) {
+            return;
+        }
+        self.knowledge.inspections[table] |= uses;
+        for index in 0..self.knowledge.reached[table].len() {
+            if self.knowledge.reached[table][index].is_some_and(|uses| uses.contains(Uses::ESCAPES)) {
+                let members = [Member::Field(FieldId::new(index)), Member::Method(MethodId::new(index))];
+                self.reach(members[table], Uses::ESCAPES);
+            }
+        }
+    }
+
     pub(super) fn reach(&mut self, member: Member, uses: Uses) {
         let program = self.tracer.program;
         let is_field = matches!(member, Member::Field(_));
         let uses = self.effective(if is_field { MemberKind::Field } else { MemberKind::Method }, uses);
+        let reached = match member {
+            Member::Field(field) => &mut self.knowledge.reached[0][field.index()],
+            Member::Method(method) => &mut self.knowledge.reached[1][method.index()],
+        };
+        let uses = uses | reached.unwrap_or_default();
+        if reached.replace(uses) == Some(uses) {
+            return;
+        }
         let needs = [
             (Uses::READ, if is_field { Pin::READ } else { Pin::empty() }),
             (Uses::WRITE, if is_field { Pin::WRITTEN } else { Pin::empty() }),
@@ -250,7 +285,7 @@ impl Applier<'_, '_, '_> {
         if uses.contains(Uses::OWNER) {
             self.expose(member.owner(program));
         }
-        if uses.contains(Uses::TYPES) && self.knowledge.opened.insert((member, uses)) {
+        if uses.contains(Uses::TYPES) {
             match member {
                 Member::Field(field) => self.expose(program[field].ty),
                 Member::Method(method) => {

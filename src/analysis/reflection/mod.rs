@@ -24,6 +24,7 @@ mod texts;
 mod uses;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
@@ -47,6 +48,7 @@ use uses::Uses;
 
 /// The steps that following a class literal may take.
 const LITERAL_STEPS: usize = 60;
+const AFFIXED: usize = usize::MAX;
 
 /// What has been learnt so far of the program as a whole.
 #[derive(Default)]
@@ -59,8 +61,11 @@ pub struct Knowledge {
     inspections: [Uses; 2],
     /// The names that code can get by reflection.
     names: Words,
-    /// The members whose types have been exposed.
-    opened: FxHashSet<(Member, Uses)>,
+    /// What has been done to each field and method that was reached.
+    reached: [Vec<Option<Uses>>; 2],
+    /// By string: how many words there were when it was last found not to be a word between affixes, or else
+    /// [`AFFIXED`]. Every look-up of an unknown name asks this of the same names.
+    affixed: Vec<AtomicUsize>,
     /// The live classes that are serializable, and those whose serial form has been pinned.
     serializable: Vec<TypeId>,
     serialized: FxHashSet<TypeId>,
@@ -99,12 +104,11 @@ struct Extent {
 impl Extent {
     /// The part that bears on what an effect does to a class that it has already been applied to.
     fn seen_by(self, effect: &Effect) -> Extent {
-        let base = Extent { named_synthetics: self.named_synthetics, ..Extent::default() };
+        let base = Extent::default();
         match effect {
-            Effect::Members(lookup) => Extent {
-                inspections: if lookup.uses.contains(Uses::ESCAPES) { self.inspections } else { base.inspections },
-                ..base
-            },
+            Effect::Members(lookup) if lookup.is_scan && lookup.uses.contains(Uses::ESCAPES) => {
+                Extent { inspections: self.inspections.map(|uses| uses & Uses::NAME), ..base }
+            }
             Effect::OnClasses(_, Action::Navigate(_)) => Extent { annotation_classes: self.annotation_classes, ..base },
             Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(..) => self,
             _ => base,
@@ -142,7 +146,8 @@ pub struct Reflection<'a> {
     calls: Vec<ReflectiveCall>,
     /// Class literals that have not been seen to escape.
     literals: Vec<(Site, TypeId, Reason)>,
-    /// The tracer's facts and constants that have been read.
+    /// The calls, and the tracer's facts and constants, that have been read.
+    calls_read: usize,
     facts_read: usize,
     constants_read: usize,
     /// By [`Effect::without_classes`] and explanation, so that calls share their work.
@@ -178,10 +183,13 @@ impl<'a> Reflection<'a> {
             spelled: words.map(|words| Spelled::new(index, words)),
             knowledge: Knowledge {
                 literals: FixedBitSet::with_capacity(program.names.type_count()),
+                reached: [program.fields.len(), program.methods.len()].map(|count| vec![None; count]),
+                affixed: std::iter::repeat_with(AtomicUsize::default).take(program.names.string_count()).collect(),
                 ..Knowledge::default()
             },
             calls: Vec::new(),
             literals: Vec::new(),
+            calls_read: 0,
             facts_read: 0,
             constants_read: 0,
             applied: FxHashMap::default(),
@@ -207,8 +215,16 @@ impl<'a> Reflection<'a> {
         if is_changed(self, tracer) {
             return true;
         }
+        // And calls that are new find more than those that have been looked at.
+        let new = self.effects(tracer, bodies, true, self.calls_read);
+        self.calls_read = self.calls.len();
+        self.apply_all(tracer, bodies, &new, in_full);
+        new.into_iter().for_each(|(effect, call)| _ = self.latest.entry(effect).or_insert(call));
+        if is_changed(self, tracer) {
+            return true;
+        }
         for keeps_code in [true, false].into_iter().filter(|&keeps_code| keeps_code || in_full) {
-            let effects = self.effects(tracer, bodies, keeps_code);
+            let effects = self.effects(tracer, bodies, keeps_code, 0);
             self.apply_all(tracer, bodies, &effects, in_full);
             // Starting an effect over costs most, so that waits until nothing else changes.
             if !is_changed(self, tracer) && self.forget_outgrown(tracer, &effects) {
@@ -357,9 +373,10 @@ impl<'a> Reflection<'a> {
         }
     }
 
-    fn effects(&self, tracer: &Tracer, bodies: &Bodies, keeps_code: bool) -> Effects {
+    /// Of the calls from the `first` on.
+    fn effects(&self, tracer: &Tracer, bodies: &Bodies, keeps_code: bool, first: usize) -> Effects {
         let walk = || Walk::new(tracer, bodies, &self.flow);
-        let is_used = |index: usize| keeps_code && self.calls.iter().any(|call| call.explanation == Some(index));
+        let is_used = |index| keeps_code && self.calls[first..].iter().any(|call| call.explanation == Some(index));
         let entering = |(index, (_, entrances)): (usize, &(_, Option<Entrances>))| {
             entrances.as_ref().filter(|_| is_used(index)).map(|entrances| walk().entering_classes(entrances))
         };
@@ -389,7 +406,7 @@ impl<'a> Reflection<'a> {
         };
         let mut distinct = IndexMap::default();
         for (key, call) in
-            self.calls.par_iter().enumerate().filter(is_wanted).flat_map_iter(effects).collect::<Vec<_>>()
+            self.calls.par_iter().enumerate().skip(first).filter(is_wanted).flat_map_iter(effects).collect::<Vec<_>>()
         {
             distinct.entry(key).or_insert(call);
         }
