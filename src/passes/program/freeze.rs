@@ -4,7 +4,8 @@
 //! are offsets that an earlier mapping explains, and of methods with a reference that fails to link. Passes can then
 //! take every other reference to be legal, and a class to be usable once its own code runs.
 //!
-//! So is code that asks for a garbage collection: it counts on objects being out of its registers by then.
+//! So is code that watches memory. If it asks for a garbage collection, it counts on objects being out of its
+//! registers by then. If it catches `OutOfMemoryError`, an allocation may be all that ends its loop.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -26,11 +27,13 @@ pub fn freeze(app: &mut App) {
     let broken: FxHashSet<MethodId> = bodies.par_iter().filter(is_broken).map(|body| body.method).collect();
     // Analyses would take its instructions to succeed.
     broken.iter().for_each(|&method| pins.add(method, Pin::OPAQUE));
+    let out_of_memory = program.names.find_type(b"Ljava/lang/OutOfMemoryError;");
     let must_stay = |body: &&mut Body| {
         let method = &program[body.method];
         method.origin != Origin::App
             || broken.contains(&body.method)
             || collecting.contains(&body.method)
+            || body.blocks.iter().flat_map(|block| block.catches()).any(|it| it.ty.is_some() && it.ty == out_of_memory)
             || pins.method(body.method).contains(Pin::PROBED)
             || skipped.contains(&method.owner)
             || !*has_mapping && program.has_mapped_offsets(body.method, body.lines)
