@@ -56,8 +56,12 @@ impl Texts {
         !self.0.iter().flatten().any(is_wildcard)
     }
 
+    fn combines_with(&self, other: &Texts) -> bool {
+        self.0.len() * other.0.len() <= MAX_COMBINATIONS.max(self.0.len()).max(other.0.len())
+    }
+
     pub fn then(&self, other: &Texts) -> Texts {
-        if self.0.len() * other.0.len() > MAX_COMBINATIONS.max(self.0.len()).max(other.0.len()) {
+        if !self.combines_with(other) {
             return Self::of(&[ANYTHING]);
         }
         Self::collect(self.0.iter().flat_map(|first| other.0.iter().map(move |second| [&first[..], second].concat())))
@@ -92,6 +96,18 @@ impl Walk<'_> {
         Texts::collect(all)
     }
 
+    /// `first` and then `second`. If that is too much to list, the constants among them count as any spelled name.
+    fn joined(&self, mut first: Texts, mut second: Texts) -> Texts {
+        let is_constant = |text: &[u8]| !text.is_empty() && self.program.names.find_string(text).is_some();
+        for _ in 0..2 {
+            if !first.combines_with(&second) {
+                let longer = if first.0.len() > second.0.len() { &mut first } else { &mut second };
+                *longer = longer.map(|text| if is_constant(text) { vec![SPELLED] } else { text.to_vec() });
+            }
+        }
+        first.then(&second)
+    }
+
     /// The text of a call's `n`th argument, which may be a character or a number.
     fn part(&mut self, call: At, n: usize) -> Texts {
         let (program, argument) = (self.program, self.argument(call, n));
@@ -122,7 +138,10 @@ impl Walk<'_> {
             (_, b"toString") if is_builder(call) => self.built_text(made).or_else(|| self.decoded(made))?,
             (b"java/lang/Object", b"toString") => self.part(made, 0),
             (b"java/lang/String", b"valueOf" | b"copyValueOf") => self.text_from_units(made, 0)?,
-            (b"java/lang/String", b"concat") => self.part(made, 0).then(&self.part(made, 1)),
+            (b"java/lang/String", b"concat") => {
+                let (first, second) = (self.part(made, 0), self.part(made, 1));
+                self.joined(first, second)
+            }
             (b"java/lang/String", b"trim") => self.part(made, 0).map(|text| text.trim_ascii().to_vec()),
             (b"java/lang/String", b"toLowerCase") => self.part(made, 0).map(<[u8]>::to_ascii_lowercase),
             (b"java/lang/String", b"toUpperCase") => self.part(made, 0).map(<[u8]>::to_ascii_uppercase),
@@ -237,7 +256,7 @@ impl Walk<'_> {
                 let mut added =
                     if body[part].args.len() == 2 { self.part(result.with(part), 1) } else { Texts::spelled() };
                 added.0.extend((!layout.dominators.dominates(block, end.0)).then(Vec::new));
-                texts.then(&added)
+                self.joined(texts, added)
             };
         }
         Some(texts)
