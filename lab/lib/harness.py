@@ -16,10 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
-T = TypeVar("T")
-Arg = str | int | Path
+type Arg = str | int | Path
 
 SOURCES = Path(__file__).resolve().parents[1]
 ROOT = SOURCES.parent
@@ -136,7 +135,7 @@ def from_maven(project: Path) -> Path:
     jars = LAB / "maven" / f"{project.name}-{digest(project / 'pom.xml')}"
     if not jars.exists():
         partial = jars.with_suffix(".partial")
-        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
         run("mvn", "-B", "-q", "--strict-checksums", "-f", project, goal, f"-DoutputDirectory={partial}")
         partial.rename(jars)
     return jars
@@ -226,7 +225,7 @@ def read_known(name: str) -> dict[str, str]:
     return {words[0]: words[1] for line in lines if (words := line.split(None, 1)) and not line.startswith("#")}
 
 
-def tally(
+def tally[T](
     cases: Iterable[T], check: Callable[[T], str | None], name: Callable[[T], str] = str, jobs: int = CORES
 ) -> int:
     """Checks each case, prints the failures and whatever a check returns, and returns an exit status."""

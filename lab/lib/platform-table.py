@@ -40,7 +40,7 @@ OPTIONAL = ("org/apache/http/", "org/apache/commons/", "junit/", "android/test/"
 BOOT = ("android/", "com/android/internal/", "dalvik/", "libcore/", "java/")
 NOT_BOOT = ("android/support/", "android/arch/", "android/databinding/", "libcore/lab/")
 
-Member = tuple[str, str]
+type Member = tuple[str, str]
 
 
 @dataclass

@@ -30,7 +30,7 @@ pub enum Source {
 #[derive(Clone, Default)]
 pub struct Constructor {
     /// In order: a later store to a slot wins.
-    pub stores: SmallVec<[(Slot, Source); 4]>,
+    pub stores: SmallVec<(Slot, Source), 4>,
     /// It does nothing but these stores.
     pub is_plain: bool,
 }

@@ -87,7 +87,7 @@ pub struct ClassFinder<'p> {
     classes: FxHashMap<&'p [u8], SimpleNames<'p>>,
 }
 
-type SimpleNames<'p> = FxHashMap<&'p [u8], SmallVec<[TypeId; 1]>>;
+type SimpleNames<'p> = FxHashMap<&'p [u8], SmallVec<TypeId, 1>>;
 
 impl<'p> ClassFinder<'p> {
     pub fn new(program: &'p Program) -> Self {
@@ -102,7 +102,7 @@ impl<'p> ClassFinder<'p> {
     /// The type with a name such as `a.b.C` or `a/b/C`.
     pub fn exact(&self, name: &[u8]) -> Option<TypeId> {
         let slashed = name.iter().map(|&byte| if byte == b'.' { b'/' } else { byte });
-        let descriptor: SmallVec<[u8; 128]> = [b'L'].into_iter().chain(slashed).chain([b';']).collect();
+        let descriptor: SmallVec<u8, 128> = std::iter::once(b'L').chain(slashed).chain(*b";").collect();
         self.program.names.find_type(&descriptor)
     }
 

@@ -21,7 +21,7 @@ pub fn remove_reentry(body: &mut Body) -> bool {
 }
 
 fn reentrant_operations(body: &Body) -> Option<Vec<Value>> {
-    let mut entries: Vec<Option<SmallVec<[Value; 4]>>> = vec![None; body.blocks.len()];
+    let mut entries: Vec<Option<SmallVec<Value, 4>>> = vec![None; body.blocks.len()];
     entries[0] = Some(SmallVec::new());
     let (mut pending, mut inner) = (vec![0], Vec::new());
     while let Some(index) = pending.pop() {

@@ -23,7 +23,7 @@ struct Fact {
     content: Content,
 }
 
-type Facts = SmallVec<[Fact; 4]>;
+type Facts = SmallVec<Fact, 4>;
 
 /// What the instruction makes true, if it is a move or a constant.
 fn fact_of(insn: &Insn) -> Option<Fact> {

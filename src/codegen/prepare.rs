@@ -1,6 +1,6 @@
 //! Last rewrites of a body, into the shapes that bytecode can say shortest and that verifiers accept.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::Refusal;
 use super::arrays::fill_at_creation;
@@ -245,7 +245,7 @@ fn shrink_switch(body: &mut Body, block: BlockId, max_tests: usize) -> bool {
         let next = body.add_block(body[block].rank);
         targets.push(next);
         end(body, current, op, args, &targets);
-        body[next].preds = smallvec![current];
+        body[next].preds = SmallVec::from([current]);
         current = next;
     };
     // The table comes first, as it has most of the cases.

@@ -1,6 +1,6 @@
 //! A method's blocks and instructions, and the edits that passes make to them.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Inst, Kind, Op};
 use crate::dex::code::{ArrayData, Lines, NO_LINE};
@@ -52,16 +52,16 @@ pub struct Catch {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Guard {
     pub inst: Value,
-    pub catches: SmallVec<[Catch; 2]>,
+    pub catches: SmallVec<Catch, 2>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Block {
     pub insts: Vec<Value>,
     /// A pass may remove edges without telling `preds`, but must add a new edge here, and to the phis.
-    pub preds: SmallVec<[BlockId; 4]>,
+    pub preds: SmallVec<BlockId, 4>,
     /// The terminator's targets, which may repeat.
-    pub succs: SmallVec<[BlockId; 4]>,
+    pub succs: SmallVec<BlockId, 4>,
     pub guard: Option<Box<Guard>>,
     /// Tidying orders blocks by this where it is free to, which keeps the input's layout.
     pub rank: u32,
@@ -271,7 +271,7 @@ impl Body {
     /// Ends a block that has no terminator with a jump to one that has no phis, or whose phis the caller extends.
     pub fn push_goto(&mut self, from: BlockId, to: BlockId) {
         self.push(from, Inst::new(Op::Goto, &[], Kind::Void, PosId::default()));
-        self[from].succs = smallvec![to];
+        self[from].succs = SmallVec::from([to]);
         self[to].preds.push(from);
     }
 
@@ -334,7 +334,7 @@ impl Body {
     /// Changes an instruction in place, keeping its kind, position and handlers.
     pub fn rewrite(&mut self, value: Value, op: Op, args: &[Value]) {
         let inst = &mut self[value];
-        (inst.op, inst.args) = (op, SmallVec::from_slice(args));
+        (inst.op, inst.args) = (op, SmallVec::from(args));
     }
 
     pub fn resolve_args(&mut self, value: Value) {
@@ -346,12 +346,12 @@ impl Body {
     /// Turns the block's terminator into a jump to one of its successors.
     pub fn jump(&mut self, block: BlockId, to: BlockId) {
         self.rewrite(self[block].terminator(), Op::Goto, &[]);
-        self[block].succs = smallvec![to];
+        self[block].succs = SmallVec::from([to]);
     }
 
     /// Records a new edge to `to`, whose phis get from `from` what they get from `like`.
     pub fn add_pred_like(&mut self, to: BlockId, from: BlockId, like: BlockId) {
-        let phis: SmallVec<[Value; 8]> = self.phis(to).collect();
+        let phis: SmallVec<Value, 8> = self.phis(to).collect();
         if !phis.is_empty() {
             let index = self[to].pred_index(like);
             for phi in phis {
@@ -378,7 +378,7 @@ impl Body {
         self[tail].guard =
             self[block].guard.take_if(|guard| insts.iter().rev().take(2).any(|&inst| inst == guard.inst));
         (self[tail].insts, self[tail].succs) = (insts, std::mem::take(&mut self[block].succs));
-        for to in self[tail].edges().collect::<SmallVec<[_; 4]>>() {
+        for to in self[tail].edges().collect::<SmallVec<_, 4>>() {
             self.rename_pred(to, block, tail);
         }
         tail
@@ -388,7 +388,7 @@ impl Body {
     pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
         let middle = self.add_block(self[from].rank);
         self.push(middle, Inst::new(Op::Goto, &[], Kind::Void, PosId::default()));
-        (self[middle].preds, self[middle].succs) = (smallvec![from], smallvec![to]);
+        (self[middle].preds, self[middle].succs) = (SmallVec::from([from]), SmallVec::from([to]));
         self[from].succs.iter_mut().filter(|succ| **succ == to).for_each(|succ| *succ = middle);
         self.rename_pred(to, from, middle);
         middle
@@ -414,7 +414,7 @@ impl Body {
 
     /// Gives `inst`, which only a jump follows in `block`, the handlers of the block `like`.
     pub fn guard_like(&mut self, block: BlockId, inst: Value, like: BlockId) {
-        let catches: SmallVec<[Catch; 2]> = self[like].catches().into();
+        let catches: SmallVec<Catch, 2> = self[like].catches().into();
         for (n, catch) in catches.iter().enumerate() {
             if catches[..n].iter().all(|earlier| earlier.handler != catch.handler) {
                 self.add_pred_like(catch.handler, block, like);

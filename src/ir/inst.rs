@@ -204,7 +204,7 @@ pub enum Op {
     Throw,
 }
 
-pub type Args = SmallVec<[Value; 4]>;
+pub type Args = SmallVec<Value, 4>;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Inst {
@@ -326,6 +326,6 @@ impl Op {
 
 impl Inst {
     pub fn new(op: Op, args: &[Value], kind: Kind, pos: PosId) -> Self {
-        Self { op, args: Args::from_slice(args), kind, pos }
+        Self { op, args: args.into(), kind, pos }
     }
 }

@@ -93,7 +93,7 @@ impl Body {
         order.iter().enumerate().for_each(|(number, block)| numbers[block.index()] = number as u32);
         let mut old = std::mem::take(&mut self.blocks);
         self.blocks = order.iter().map(|block| std::mem::take(&mut old[block.index()])).collect();
-        let mut preds = vec![SmallVec::<[BlockId; 4]>::new(); order.len()];
+        let mut preds = vec![SmallVec::<BlockId, 4>::new(); order.len()];
         for (number, block) in self.blocks.iter_mut().enumerate() {
             block.rank = number as u32;
             for to in block.edges_mut() {
@@ -105,7 +105,7 @@ impl Body {
         let mut argument_from = vec![0; order.len()];
         for (block, preds) in self.block_ids().zip(preds) {
             let old_preds = std::mem::replace(&mut self[block].preds, preds);
-            let phis: SmallVec<[Value; 8]> = self.phis(block).collect();
+            let phis: SmallVec<Value, 8> = self.phis(block).collect();
             let renumbered = old_preds.iter().map(|pred| numbers[pred.index()]);
             if phis.is_empty() || renumbered.clone().eq(self[block].preds.iter().map(|pred| pred.0)) {
                 continue;
@@ -217,7 +217,7 @@ impl Body {
                 && next != block
                 && self[self[block].terminator()].op == Op::Goto
             {
-                for phi in self.phis(next).collect::<SmallVec<[Value; 4]>>() {
+                for phi in self.phis(next).collect::<SmallVec<Value, 4>>() {
                     self.replace(phi, self[phi].args[0]);
                 }
                 let Block { mut insts, succs, guard, .. } = std::mem::take(&mut self[next]);

@@ -22,7 +22,7 @@ type Origin = Result<Step, BlockId>;
 pub struct Trace {
     start: Origin,
     /// For each block whose start was reached, what each predecessor brings.
-    edges: IndexMap<BlockId, SmallVec<[Origin; 2]>, FxBuildHasher>,
+    edges: IndexMap<BlockId, SmallVec<Origin, 2>, FxBuildHasher>,
 }
 
 impl Trace {

@@ -70,8 +70,8 @@ impl Program {
     }
 
     /// The maximally specific methods of this signature among the interfaces of `class`.
-    pub fn interface_methods(&self, class: TypeId, name: StringId, proto: ProtoId) -> SmallVec<[MethodId; 2]> {
-        let mut found = SmallVec::<[MethodId; 2]>::new();
+    pub fn interface_methods(&self, class: TypeId, name: StringId, proto: ProtoId) -> SmallVec<MethodId, 2> {
+        let mut found = SmallVec::<MethodId, 2>::new();
         let declared =
             self.all_interfaces(class).iter().filter_map(|&interface| self.declared_method(interface, name, proto));
         for method in declared.filter(|&method| self[method].access.is_virtual()) {

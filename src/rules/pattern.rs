@@ -214,7 +214,7 @@ impl Pattern {
         if dimensions == 0 {
             return self.matches(element, captures);
         }
-        let mut name = SmallVec::<[u8; 128]>::from_slice(element);
+        let mut name = SmallVec::<u8, 128>::from(element);
         name.extend(b"[]".iter().copied().cycle().take(2 * dimensions));
         self.matches(&name, captures)
     }

@@ -21,7 +21,7 @@ from fuzzer.model import (
 )
 
 # A way to make an expression, and its weight. It gives None where it does not apply.
-Option = tuple[float, Callable[[], str | None]]
+type Option = tuple[float, Callable[[], str | None]]
 
 MAX_CALL_COST = 600
 REAL_LITERALS = "0.0 -0.0 1.0 -1.0 0.5 2.0 0.1 3e9 -1e19 1e38 16777217.0 (0.0/0.0) (1.0/0.0) (-1.0/0.0)"

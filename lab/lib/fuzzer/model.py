@@ -33,16 +33,16 @@ class Class:
     name: str
     package: str
     kind: str
-    supers: list["Class"] = field(default_factory=list)
+    supers: list[Class] = field(default_factory=list)
     abstract: bool = False
     instantiated: bool = False
     members: list[str] = field(default_factory=list)
 
-    def ancestors(self) -> list["Class"]:
+    def ancestors(self) -> list[Class]:
         """Itself first."""
         return [self, *(ancestor for parent in self.supers for ancestor in parent.ancestors())]
 
-    def parent(self) -> "Class | None":
+    def parent(self) -> Class | None:
         return next((parent for parent in self.supers if parent.kind == "class"), None)
 
 

@@ -62,7 +62,7 @@ class Facts:
     output: str
 
     @staticmethod
-    def of(folder: Path) -> "Facts":
+    def of(folder: Path) -> Facts:
         return Facts(**json.loads((folder / "facts.json").read_text()))
 
     def compared(self, output: str) -> str:
@@ -88,9 +88,9 @@ def cache() -> Path:
 class Compiler(threading.local):
     """javac, D8 and smali in a JVM that stays warm: one for each thread that needs it."""
 
-    process: "subprocess.Popen[str] | None" = None
+    process: subprocess.Popen[str] | None = None
 
-    def start(self) -> "subprocess.Popen[str]":
+    def start(self) -> subprocess.Popen[str]:
         classes, path = cache() / "compiler", f"{SMALI}:{LAB / 'r8.jar'}"
         sources = [HERE / "Compiler.java", SOURCES / "art/BuildRunTests.java"]
         harness.provide(classes / "Compiler.class", "javac", "-cp", path, "-d", classes, *sources)

@@ -1,56 +1,64 @@
+import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.CD_void;
+
 import java.io.FileOutputStream;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassHierarchyResolver;
+import java.lang.classfile.ClassHierarchyResolver.ClassHierarchyInfo;
+import java.lang.classfile.ClassTransform;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.CodeTransform;
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.classfile.instruction.LineNumber;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDescs;
+import java.lang.constant.MethodTypeDesc;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
-import jdk.internal.org.objectweb.asm.ClassReader;
-import jdk.internal.org.objectweb.asm.ClassWriter;
-import jdk.internal.org.objectweb.asm.Opcodes;
-import jdk.internal.org.objectweb.asm.tree.AbstractInsnNode;
-import jdk.internal.org.objectweb.asm.tree.ClassNode;
-import jdk.internal.org.objectweb.asm.tree.LdcInsnNode;
-import jdk.internal.org.objectweb.asm.tree.LineNumberNode;
-import jdk.internal.org.objectweb.asm.tree.MethodInsnNode;
-import jdk.internal.org.objectweb.asm.tree.MethodNode;
 
 /** Plant IN.jar OUT.jar [PLACE...]: calls the probe before these calls, or else before every third. */
-public class Plant {
+public class Plant implements CodeTransform {
+    private static List<Integer> chosen;
     private static int place;
 
+    // Kotlin checks its parameters before the first line, where no frame can have one.
+    private boolean hasLine;
+
     public static void main(String[] arguments) throws Exception {
-        List<Integer> chosen = Arrays.stream(arguments).skip(2).map(Integer::valueOf).toList();
+        chosen = Arrays.stream(arguments).skip(2).map(Integer::valueOf).toList();
+        ClassTransform planting = ClassTransform.transformingMethodBodies(CodeTransform.ofStateful(Plant::new));
         try (ZipFile in = new ZipFile(arguments[0]);
+                URLClassLoader jar = new URLClassLoader(new URL[] {Path.of(arguments[0]).toUri().toURL()});
                 ZipOutputStream out = new ZipOutputStream(new FileOutputStream(arguments[1]))) {
+            // Stack maps are computed afresh, and may name optional libraries that the jar lacks.
+            ClassHierarchyResolver hierarchy = ClassHierarchyResolver.ofResourceParsing(jar)
+                    .orElse(_ -> ClassHierarchyInfo.ofClass(ConstantDescs.CD_Object))
+                    .cached();
+            ClassFile files = ClassFile.of(ClassFile.ClassHierarchyResolverOption.of(hierarchy));
             for (ZipEntry entry : Collections.list(in.entries())) {
                 byte[] bytes = in.getInputStream(entry).readAllBytes();
                 out.putNextEntry(new ZipEntry(entry.getName()));
-                out.write(entry.getName().endsWith(".class") ? plant(bytes, chosen) : bytes);
+                out.write(entry.getName().endsWith(".class") ? files.transformClass(files.parse(bytes), planting) : bytes);
             }
         }
     }
 
-    private static byte[] plant(byte[] bytes, List<Integer> chosen) {
-        ClassNode tree = new ClassNode();
-        new ClassReader(bytes).accept(tree, 0);
-        for (MethodNode method : tree.methods) {
-            // Kotlin checks its parameters before the first line, where no frame can have one.
-            boolean hasLine = false;
-            for (AbstractInsnNode call : method.instructions.toArray()) {
-                hasLine |= call instanceof LineNumberNode;
-                if (!hasLine || !(call instanceof MethodInsnNode)) {
-                    continue;
-                }
-                if (chosen.contains(++place) || chosen.isEmpty() && place % 3 == 0) {
-                    method.instructions.insertBefore(call, new LdcInsnNode(place));
-                    method.instructions.insertBefore(
-                            call, new MethodInsnNode(Opcodes.INVOKESTATIC, "lab/Probe", "reach", "(I)V"));
-                }
+    @Override
+    public void accept(CodeBuilder code, CodeElement element) {
+        hasLine |= element instanceof LineNumber;
+        if (hasLine && element instanceof InvokeInstruction) {
+            if (chosen.contains(++place) || chosen.isEmpty() && place % 3 == 0) {
+                code.loadConstant(place).invokestatic(ClassDesc.of("lab.Probe"), "reach", MethodTypeDesc.of(CD_void, CD_int));
             }
         }
-        ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
-        tree.accept(writer);
-        return writer.toByteArray();
+        code.with(element);
     }
 }

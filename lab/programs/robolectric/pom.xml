@@ -8,7 +8,7 @@
       <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
     </dependency>
     <dependency>
-      <groupId>org.robolectric</groupId><artifactId>robolectric</artifactId><version>4.14.1</version>
+      <groupId>org.robolectric</groupId><artifactId>robolectric</artifactId><version>4.18.1</version>
       <!-- These are not on Maven Central. -->
       <exclusions>
         <exclusion><groupId>androidx.test</groupId><artifactId>*</artifactId></exclusion>
@@ -16,7 +16,7 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>org.robolectric</groupId><artifactId>android-all-instrumented</artifactId><version>15-robolectric-12650502-i7</version>
+      <groupId>org.robolectric</groupId><artifactId>android-all-instrumented</artifactId><version>15-robolectric-14663667-2-i7</version>
     </dependency>
     <dependency>
       <groupId>de.femtopedia.dex2jar</groupId><artifactId>dex-translator</artifactId><version>2.4.22</version>

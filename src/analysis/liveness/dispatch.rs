@@ -7,7 +7,7 @@ use super::{Reason, State, Tracer};
 use crate::analysis::pins::Pin;
 use crate::program::{Access, MethodId, MethodRef, Origin, Program, ProtoId, StringId, TypeId};
 
-type Methods = SmallVec<[MethodId; 2]>;
+type Methods = SmallVec<MethodId, 2>;
 
 pub struct Dispatch {
     /// By type: the instantiated classes at or below it that are not the library's.

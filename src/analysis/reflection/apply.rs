@@ -32,7 +32,7 @@ pub struct Visited {
     /// The only classes that it can do anything to, if those are known.
     pub concerned: Option<FixedBitSet>,
     /// The members that it would find, each in some class, if their names were spelled.
-    pub unspelled: IndexMap<StringId, SmallVec<[(TypeId, Member); 1]>, FxBuildHasher>,
+    pub unspelled: IndexMap<StringId, SmallVec<(TypeId, Member), 1>, FxBuildHasher>,
     /// How many words there were when those were last looked at.
     pub words: usize,
 }

@@ -91,7 +91,7 @@ impl<'p> Spelled<'p> {
         let is_boundary = |at: usize| !name[at].is_ascii_lowercase() || !name[at - 1].is_ascii_alphanumeric();
         let cuts = || (1..name.len()).filter(|&at| is_boundary(at));
         let starts = cuts().filter(|&at| self.affixes.contains(&name[..at])).chain([0]);
-        let ends: SmallVec<[_; 4]> =
+        let ends: SmallVec<_, 4> =
             cuts().filter(|&at| self.affixes.contains(&name[at..])).chain([name.len()]).collect();
         starts.into_iter().any(|start| ends.iter().any(|&end| start < end && is_word(&name[start..end])))
     }

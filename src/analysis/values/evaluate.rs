@@ -221,7 +221,7 @@ impl Evaluator<'_> {
 
     fn call(&self, value: Value, call: Call, method: MethodRef) -> Fact {
         let facts = self.facts;
-        let args: SmallVec<[Fact; 4]> = (0..self.body[value].args.len()).map(|n| self.arg(value, n)).collect();
+        let args: SmallVec<Fact, 4> = (0..self.body[value].args.len()).map(|n| self.arg(value, n)).collect();
         let receiver = args.first().map_or(Object::None, |receiver| receiver.referent());
         let callees = facts.callees(self.body.method, call, method, receiver);
         let result = match callees {

@@ -183,9 +183,9 @@ struct Solver<'a> {
     bodies: &'a Bodies,
     values: Values,
     updates: Vec<u8>,
-    readers: Vec<SmallVec<[MethodId; 2]>>,
+    readers: Vec<SmallVec<MethodId, 2>>,
     /// For each method, the live sites that it is a live target of.
-    callers: Vec<SmallVec<[SiteId; 2]>>,
+    callers: Vec<SmallVec<SiteId, 2>>,
     /// For each type with no instances yet, the sites that would then call its methods.
     waiting: Vec<Vec<(SiteId, MethodId)>>,
     due: Vec<MethodId>,

@@ -143,7 +143,7 @@ impl Emitter<'_> {
             op => unreachable!("{op:?} has no bytecode"),
         };
         let range_start = self.assignment.range_starts.get(&value).copied();
-        let mut words = SmallVec::<[u32; 8]>::new();
+        let mut words = SmallVec::<u32, 8>::new();
         for &arg in &inst.args {
             let register = range_start.map_or_else(|| self.register(value, arg), |start| start + words.len() as u32);
             if range_start.is_some() {

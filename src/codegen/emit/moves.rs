@@ -49,7 +49,7 @@ impl Emitter<'_> {
     }
 
     /// A cycle is broken through a register that is free at all of `points`.
-    pub(super) fn parallel_move(&mut self, mut moves: SmallVec<[Move; 4]>, points: &[(Point, Point)]) -> Option<()> {
+    pub(super) fn parallel_move(&mut self, mut moves: SmallVec<Move, 4>, points: &[(Point, Point)]) -> Option<()> {
         moves.retain(|each| each.from != Source::Register(each.to));
         // Constants go last, and in one order, which gives tails more in common.
         moves.sort_by_key(|each| (matches!(each.from, Source::Constant(_)), each.to));

@@ -241,7 +241,7 @@ impl Round<'_> {
             let is_urgent = self.demands[self.webs.root(piece.value.index())].is_urgent;
             (order_of(&piece.ranges, 2 * piece.uses.len() as u32 - 2, is_urgent, false), Err(n))
         });
-        let mut queue: SmallVec<[(_, Result<Var, usize>); 16]> = webs.chain(long).collect();
+        let mut queue: SmallVec<(_, Result<Var, usize>), 16> = webs.chain(long).collect();
         queue.sort_unstable();
 
         for (call, _) in live.body.iter().filter(|(_, inst)| select::needs_range(live.body, inst)) {

@@ -16,7 +16,7 @@ impl Round<'_> {
         let moment = Ranges::one(before(call), written(call));
         let taken_now = self.result.occupancy.taken(&moment.0);
         let mut offset = 0;
-        let mut arguments = SmallVec::<[_; 12]>::new();
+        let mut arguments = SmallVec::<_, 12>::new();
         for (n, &arg) in body[call].args.iter().enumerate() {
             let (web, constant) = (self.webs.root(arg.index()), body.as_const(arg));
             let is_first = body[call].args[..n].iter().all(|other| self.webs.root(other.index()) != web);

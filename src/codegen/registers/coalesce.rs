@@ -46,7 +46,7 @@ pub struct Webs {
     /// The register that each handler's phi arrives in.
     pub arrivals: FxHashMap<Value, Var>,
     /// The copies that hold a value on leaving from an instruction.
-    providers: FxHashMap<(Value, Value), SmallVec<[Var; 2]>>,
+    providers: FxHashMap<(Value, Value), SmallVec<Var, 2>>,
     /// Pairs that would save a code unit by sharing a register.
     pub wishes: Vec<(Var, Var)>,
     /// Every register is low, so that joining the web of an argument costs nothing.
@@ -56,7 +56,7 @@ pub struct Webs {
 /// The edges that bring a phi one value.
 struct Group {
     value: Value,
-    edges: SmallVec<[Use; 2]>,
+    edges: SmallVec<Use, 2>,
 }
 
 impl Webs {
@@ -174,11 +174,11 @@ impl Webs {
 
     /// `check-cast` changes its register in place. Values that live on in it must be content with the new type.
     fn join_casts(&mut self, program: &Program, live: &Liveness, types: &Types) {
-        let mut members: FxHashMap<Var, SmallVec<[Value; 4]>> = FxHashMap::default();
+        let mut members: FxHashMap<Var, SmallVec<Value, 4>> = FxHashMap::default();
         for (cast, inst) in live.body.iter() {
             let Op::Cast(ty) = inst.op else { continue };
             let (source, web) = (inst.args[0], self.root(inst.args[0].index()));
-            let mut sharing = members.remove(&web).unwrap_or_else(|| SmallVec::from_slice(&[source]));
+            let mut sharing = members.remove(&web).unwrap_or_else(|| SmallVec::from([source]));
             let is_content = |member: &Value| {
                 !live.ranges[member.index()].overlaps(&live.ranges[cast.index()])
                     || types
@@ -273,7 +273,7 @@ impl Webs {
         if let Some(&candidate) = earlier.iter().find(|&&candidate| self.can_join(var, candidate)) {
             self.join(var, candidate);
         }
-        let open: SmallVec<[Use; 4]> =
+        let open: SmallVec<Use, 4> =
             edges.iter().copied().filter(|edge| !self.provides(var, value, edge.inst, is_constant)).collect();
         if open.is_empty() || body[phi].args.len() > MAX_HOISTED_EDGES {
             return;
@@ -350,7 +350,7 @@ fn groups(live: &Liveness, block: BlockId, phi: Value) -> Vec<Group> {
         .iter()
         .zip(&body[phi].args)
         .map(|(&pred, &arg)| (live.canonical(arg), live.edge(pred, block)));
-    let mut edges: SmallVec<[(Value, Use); 4]> = edges.collect();
+    let mut edges: SmallVec<(Value, Use), 4> = edges.collect();
     edges.sort_by_key(|edge| edge.0);
     let group = |edges: &[(Value, Use)]| Group { value: edges[0].0, edges: edges.iter().map(|edge| edge.1).collect() };
     let mut groups: Vec<Group> = edges.chunk_by(|a, b| a.0 == b.0).map(group).collect();

@@ -31,11 +31,11 @@ pub fn after(inst: Value) -> Point {
 
 /// Half-open, ascending and apart.
 #[derive(Clone, Default)]
-pub struct Ranges(pub SmallVec<[(Point, Point); 2]>);
+pub struct Ranges(pub SmallVec<(Point, Point), 2>);
 
 impl Ranges {
     pub fn one(start: Point, end: Point) -> Self {
-        Self(SmallVec::from_slice(&[(start, end)]))
+        Self(SmallVec::from([(start, end)]))
     }
 
     pub fn start(&self) -> Point {
@@ -95,7 +95,7 @@ pub struct Liveness<'a> {
     /// Registers that the arguments take.
     pub ins: u32,
     /// The offset of each argument among those.
-    pub param_offsets: SmallVec<[u32; 8]>,
+    pub param_offsets: SmallVec<u32, 8>,
     /// A bound on how many registers are live at once, constants aside.
     pub pressure: u32,
     /// The constant 0, which also stands for null.
@@ -232,9 +232,9 @@ impl<'a> Liveness<'a> {
     pub fn span(&self, birth: Point, uses: impl IntoIterator<Item = Use>) -> Ranges {
         let home = self.homes[birth as usize / 4];
         let mut reach = self.reach.borrow_mut();
-        let mut touched = SmallVec::<[BlockId; 16]>::from_slice(&[home]);
+        let mut touched = SmallVec::<BlockId, 16>::from(&[home]);
         reach[home.index()] = birth + 1;
-        let mut extend = |each: Use, touched: &mut SmallVec<_>| {
+        let mut extend = |each: Use, touched: &mut SmallVec<_, _>| {
             let block = self.homes[each.inst.index()];
             touched.extend((reach[block.index()] == 0).then_some(block));
             reach[block.index()] = reach[block.index()].max(each.end);

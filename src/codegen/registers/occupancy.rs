@@ -6,7 +6,7 @@ use super::liveness::{Point, Ranges};
 
 /// Registers, a bit each.
 #[derive(Clone, Default)]
-pub struct RegisterSet(SmallVec<[u64; 4]>);
+pub struct RegisterSet(SmallVec<u64, 4>);
 
 impl RegisterSet {
     pub fn contains(&self, register: u32) -> bool {
@@ -33,7 +33,7 @@ impl RegisterSet {
 pub struct Occupancy {
     points: usize,
     /// For each 64 registers, a word for each point; empty while they are all unused.
-    planes: SmallVec<[Vec<u64>; 1]>,
+    planes: SmallVec<Vec<u64>, 1>,
 }
 
 impl Occupancy {

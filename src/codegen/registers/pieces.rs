@@ -1,6 +1,6 @@
 //! Short-lived copies that stand in for a value whose own register is too high, or for a constant that has none.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::liveness::{Liveness, Ranges, Use, after, before, written};
 use super::occupancy::Occupancy;
@@ -24,7 +24,7 @@ pub struct Piece {
     pub value: Value,
     /// The instruction before which it is copied, or `value` itself if that writes it.
     pub place: Value,
-    pub uses: SmallVec<[Use; 1]>,
+    pub uses: SmallVec<Use, 1>,
     pub ranges: Ranges,
     pub limit: u32,
     pub register: u32,
@@ -56,7 +56,7 @@ pub fn cut(live: &Liveness, value: Value, split: Split, is_wanted: impl Fn(&Use)
             register: 0,
         });
     }
-    let uses: SmallVec<[Use; 1]> =
+    let uses: SmallVec<Use, 1> =
         live.uses(value).iter().copied().filter(|each| each.limit <= split.up_to && is_wanted(each)).collect();
     let limit = |uses: &[Use]| uses.iter().map(|each| each.limit).min().unwrap_or(ANY);
     if split.is_shared && !uses.is_empty() {
@@ -74,7 +74,7 @@ pub fn cut(live: &Liveness, value: Value, split: Split, is_wanted: impl Fn(&Use)
             value,
             place,
             limit: limit(uses),
-            uses: smallvec![Use { end, ..uses[0] }],
+            uses: SmallVec::from([Use { end, ..uses[0] }]),
             ranges,
             register: 0,
         });

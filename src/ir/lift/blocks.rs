@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use crate::dex::code::{Insn, Operand};
 use crate::dex::opcodes as op;
@@ -44,13 +44,13 @@ pub(super) fn build(body: &mut Body, code: &Code) -> Result<Vec<Range<usize>>, M
         start = n + 1;
     }
     if is_target[0] {
-        body[BlockId::ENTRY].succs = smallvec![block_at[0]];
+        body[BlockId::ENTRY].succs = SmallVec::from([block_at[0]]);
     }
 
     // An empty block before the one at `to`.
     let mut pad = |body: &mut Body, to: usize| {
         let pad = body.add_block(to as u32);
-        body[pad].succs = smallvec![block_at[to]];
+        body[pad].succs = SmallVec::from([block_at[to]]);
         spans.push(to..to);
         pad
     };
@@ -95,7 +95,7 @@ fn falls_into_handler(body: &Body, is_handler: impl Fn(BlockId) -> bool) -> bool
 /// Records the edges from the reachable blocks, given in `order`, at their targets.
 pub(super) fn link(body: &mut Body, order: &[BlockId]) {
     for &block in order {
-        for to in body[block].edges().collect::<smallvec::SmallVec<[_; 4]>>() {
+        for to in body[block].edges().collect::<smallvec::SmallVec<_, 4>>() {
             if body[to].preds.last() != Some(&block) {
                 body[to].preds.push(block);
             }

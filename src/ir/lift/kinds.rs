@@ -46,10 +46,10 @@ fn is_zero(body: &Body, value: Value) -> bool {
 }
 
 fn infer_phi_kinds(body: &mut Body) {
-    let mut open: SmallVec<[Value; 16]> = body.block_ids().flat_map(|block| body.phis(block)).collect();
+    let mut open: SmallVec<Value, 16> = body.block_ids().flat_map(|block| body.phis(block)).collect();
     loop {
         let before = open.len();
-        open.retain(|&mut phi| {
+        open.retain(|&phi| {
             body.resolve_args(phi);
             let telling = body[phi].args.iter().filter(|&&arg| !is_zero(body, arg)).map(|&arg| body[arg].kind);
             body[phi].kind = telling.max().unwrap_or(Kind::Void);

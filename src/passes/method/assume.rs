@@ -57,7 +57,7 @@ fn rule_for(facts: Facts, body: &Body, value: Value, log_level: u8) -> Option<As
                     || rule.is_some_and(|rule| rule.no_side_effects && rule.value.is_none() && level > 0);
                 let silent =
                     Assumed { no_side_effects: true, value: Some(rules::Value::Range(0, 0)), ..Assumed::default() };
-                rule = Some(silent).filter(|_| is_removed && level > 0).or(rule);
+                rule = (is_removed && level > 0).then_some(silent).or(rule);
             }
             rule
         }

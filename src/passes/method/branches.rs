@@ -19,7 +19,7 @@ use crate::ir::{BinaryOp, BlockId, Body, Cond, Dominators, Element, Inst, Kind, 
 const MAX_JOIN: usize = 200;
 
 pub fn run(body: &mut Body, facts: Facts) -> usize {
-    let joins: SmallVec<[BlockId; 8]> =
+    let joins: SmallVec<BlockId, 8> =
         body.block_ids().filter(|&block| body.phis(block).next().is_some() && !body.is_loop_header(block)).collect();
     let threaded = thread(body, facts, &joins);
     if threaded > 0 {
@@ -39,7 +39,7 @@ fn thread(body: &mut Body, facts: Facts, joins: &[BlockId]) -> usize {
         let is_bare = body.phis(block).count() + 1 == body[block].insts.len() && body[block].preds.len() <= MAX_JOIN;
         matches!(branch.op, Op::If(_) | Op::Switch(_)) && is_bare && tests_own_phi() && !body.is_handler(block)
     };
-    let candidates: SmallVec<[BlockId; 4]> = joins.iter().filter(is_candidate).copied().collect();
+    let candidates: SmallVec<BlockId, 4> = joins.iter().filter(is_candidate).copied().collect();
     if candidates.is_empty() {
         return 0;
     }
@@ -52,9 +52,9 @@ fn thread(body: &mut Body, facts: Facts, joins: &[BlockId]) -> usize {
         if is_touched[block.index()] || body[block].succs.iter().any(|to| is_touched[to.index()]) {
             continue;
         }
-        let (branch, phis): (_, SmallVec<[Value; 4]>) = (body[block].terminator(), body.phis(block).collect());
+        let (branch, phis): (_, SmallVec<Value, 4>) = (body[block].terminator(), body.phis(block).collect());
         // The blocks in which a phi is used, a use by a later phi counting for the block that its edge leaves.
-        let mut places = SmallVec::<[BlockId; 8]>::new();
+        let mut places = SmallVec::<BlockId, 8>::new();
         for (&phi, &user) in phis.iter().flat_map(|phi| users.of(*phi).iter().map(move |user| (phi, user))) {
             let home = homes[user.index()];
             let edges =
@@ -79,7 +79,7 @@ fn thread(body: &mut Body, facts: Facts, joins: &[BlockId]) -> usize {
             }
             let detour = body.add_block(body[pred].rank);
             let index = body[target].pred_index(block);
-            for phi in body.phis(target).collect::<SmallVec<[Value; 4]>>() {
+            for phi in body.phis(target).collect::<SmallVec<Value, 4>>() {
                 let arg = body[phi].args[index];
                 let arg = if phis.contains(&arg) { body[arg].args[n] } else { arg };
                 body[phi].args.push(arg);

@@ -180,7 +180,7 @@ impl Rewriter<'_> {
                     object == Object::None || program.always_loads(ty) && facts.is_instance(object, ty) == Some(true);
                 let verifies =
                     !self.needs_type[value.index()] || self.types.of(body.uncast(source)).is_subtype(program, ty);
-                Some(source).filter(|_| passes && verifies)
+                (passes && verifies).then_some(source)
             }
             (Op::Binary(BinaryOp::And, _), Some(source)) => {
                 let mask = self.arg(body, value, 1).bits().filter(|&mask| mask > 0 && mask & mask.wrapping_add(1) == 0);

@@ -106,7 +106,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
 
 /// A guard goes only with all others of its handlers: leaving one instruction out of a try block splits the block.
 fn drop_idle_handlers(facts: Facts, body: &mut Body, non_null: &NonNull) -> usize {
-    let guarded: SmallVec<[_; 8]> =
+    let guarded: SmallVec<_, 8> =
         body.block_ids().filter_map(|block| Some((block, body[block].guard.as_ref()?.inst))).collect();
     if guarded.is_empty() {
         return 0;

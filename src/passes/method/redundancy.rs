@@ -67,7 +67,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
 
 fn key(facts: Facts, body: &Body, value: Value) -> Option<(Op, Args)> {
     let inst = &body[value];
-    let mut args = Args::from_slice(&inst.args);
+    let mut args = inst.args.clone();
     match inst.op {
         Op::Binary(op, num) if op.commutes(num) => args.sort_unstable(),
         Op::Phi | Op::Binary(..) | Op::Unary(_) | Op::Compare(_) | Op::Cast(_) | Op::InstanceOf(_) => {}
@@ -89,7 +89,7 @@ fn settle(
     known: impl Iterator<Item = (Cond, Value)>,
 ) -> Option<bool> {
     // The orders of two operands, as -1, 0 and 1, that are still possible.
-    let mut orders: SmallVec<[i64; 3]> = SmallVec::from_slice(&[-1, 0, 1]);
+    let mut orders: SmallVec<i64, 3> = SmallVec::from([-1, 0, 1]);
     let mut range = Fact::INT;
     for (held, other) in known {
         if other == right {

@@ -23,7 +23,7 @@ pub enum Argument {
 pub struct Redirect {
     pub to: MethodId,
     /// `None` passes the arguments as they are.
-    pub arguments: Option<SmallVec<[Argument; 6]>>,
+    pub arguments: Option<SmallVec<Argument, 6>>,
 }
 
 pub struct Rewiring {
@@ -165,7 +165,7 @@ impl Rewiring {
         let mut renamed: FxHashMap<usize, StringId> = FxHashMap::default();
         let mut names = FreshNames::default();
         for family in families.iter().filter(|family| family.members.len() > 1) {
-            let places: SmallVec<[usize; 8]> = family.members.iter().map(|&method| self.place(method)).collect();
+            let places: SmallVec<usize, 8> = family.members.iter().map(|&method| self.place(method)).collect();
             if places.iter().all(|&place| place == places[0]) {
                 continue;
             }
@@ -252,7 +252,7 @@ impl Rewiring {
                 is_touched |= std::mem::replace(ty, self.ty(*ty)) != *ty;
             }
             // Two types that have become one.
-            let mut seen = SmallVec::<[_; 4]>::new();
+            let mut seen = SmallVec::<_, 4>::new();
             guard.catches.retain(|catch| !seen.contains(&catch.ty) && (seen.push(catch.ty), true).1);
         }
         is_touched || padding.contains_key(&body.method)

@@ -39,7 +39,7 @@ fn group(
     let top = homes[first.object.index()];
     let member = |object: Value| {
         let index = allocations.binary_search_by(|each| object.cmp(&each.object)).ok()?;
-        Some(allocations[index]).filter(|_| homes[object.index()] == top && matches!(body[object].op, Op::New(_)))
+        (homes[object.index()] == top && matches!(body[object].op, Op::New(_))).then_some(allocations[index])
     };
     let mut members = IndexSet::<Value, FxBuildHasher>::from_iter([first.object]);
     let (mut links, mut accesses, mut escapes, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);

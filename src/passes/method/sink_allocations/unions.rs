@@ -4,7 +4,7 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::library::{boxed_type, unboxed_type};
@@ -35,7 +35,7 @@ pub fn split(facts: Facts, body: &mut Body, users: &Users, homes: &[BlockId], ph
     let mut next = 0;
     while let Some(&phi) = phis.get_index(next) {
         phis.extend(users.of(phi).iter().filter(|&&user| body[user].op == Op::Phi));
-        next = Some(next + 1).filter(|_| phis.len() <= MAX_PHIS)?;
+        next = (phis.len() <= MAX_PHIS).then_some(next + 1)?;
     }
     let is_spared = |arg: Value| body[arg].op == boxing && users.of(arg).iter().all(|user| phis.contains(user));
     let boxes: Args = phis.iter().flat_map(|&phi| &body[phi].args).copied().filter(|&arg| is_spared(arg)).collect();
@@ -115,7 +115,7 @@ fn choose(body: &mut Body, (block, user): (BlockId, Value), choice: Choice, flag
         conversion.map_or(primitive, |op| body.push(block, Inst::new(Op::Unary(op), &[primitive], kind, pos)));
     let unset = body.constant(Kind::Narrow, 0);
     body.push(block, Inst::new(Op::If(Cond::Ne), &[flag, unset], Kind::Void, pos));
-    (body[block].succs, body[slow].preds) = (smallvec![after, slow], smallvec![block]);
+    (body[block].succs, body[slow].preds) = (SmallVec::from([after, slow]), SmallVec::from([block]));
     body[after].preds.push(block);
     let result = body.add_phi(after, kind, &[]);
     let call = body.replace_result(slow, 0, result);

@@ -53,7 +53,7 @@ impl Graph {
 
     /// How many calls must be inlined for the method to go, if that would do it.
     pub fn calls_if_removable(&self, method: MethodId) -> Option<u32> {
-        Some(self.call_counts[method.index()].max(1)).filter(|_| !self.stays[method.index()])
+        (!self.stays[method.index()]).then_some(self.call_counts[method.index()].max(1))
     }
 
     /// Each method is in a later wave than its callees, but for a call that closes a cycle.

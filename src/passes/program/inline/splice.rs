@@ -19,12 +19,12 @@ struct Splicer<'a> {
     body: &'a mut Body,
     /// The block that held the call, which the call's handlers still list.
     home: BlockId,
-    catches: SmallVec<[Catch; 2]>,
+    catches: SmallVec<Catch, 2>,
 }
 
 impl Splicer<'_> {
     /// Puts the call's handlers after the instruction's own.
-    fn guard(&mut self, block: BlockId, inst: Value, mut catches: SmallVec<[Catch; 2]>) {
+    fn guard(&mut self, block: BlockId, inst: Value, mut catches: SmallVec<Catch, 2>) {
         let own = catches.len();
         for &outer in &self.catches {
             if catches.iter().all(|catch| catch.ty.is_some() && catch.ty != outer.ty) {

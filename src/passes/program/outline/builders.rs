@@ -18,7 +18,7 @@ pub fn gather(facts: Facts, body: &mut Body) -> bool {
     let (uses, mut has_moved) = (body.use_counts(), false);
     for block in body.block_ids() {
         let (mut order, mut builder) = (Vec::with_capacity(body[block].insts.len()), None);
-        let (mut held, mut words) = (SmallVec::<[Value; 8]>::new(), 0);
+        let (mut held, mut words) = (SmallVec::<Value, 8>::new(), 0);
         for &value in &body[block].insts {
             let inst = &body[value];
             let is_last = inst.op.is_terminator() || body[block].guards(value);

@@ -32,7 +32,7 @@ pub enum Operand {
     String(StringId),
 }
 
-pub type Operands = SmallVec<[Operand; 3]>;
+pub type Operands = SmallVec<Operand, 3>;
 
 #[derive(Clone, Copy)]
 pub struct Site {
@@ -64,7 +64,7 @@ impl Repeat {
 #[derive(Clone)]
 pub struct Reader {
     pub site: Site,
-    pub inputs: SmallVec<[Value; 5]>,
+    pub inputs: SmallVec<Value, 5>,
 }
 
 impl Reader {

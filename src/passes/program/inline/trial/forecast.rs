@@ -74,7 +74,7 @@ pub struct Needed {
 /// What becomes of an object in one body.
 #[derive(Clone, Default)]
 struct Fate {
-    calls: SmallVec<[Needed; 4]>,
+    calls: SmallVec<Needed, 4>,
     /// How often it escapes even so, in one run of the body.
     escapes: f32,
     /// Some path needs the real object, however seldom it runs.
@@ -129,7 +129,7 @@ enum Usage {
 /// An object that inlining could free.
 #[derive(Clone)]
 pub struct Prospect {
-    pub calls: SmallVec<[Needed; 4]>,
+    pub calls: SmallVec<Needed, 4>,
     /// Its share of what the calls add.
     pub units: f32,
     /// How many allocations it would save in one run of the body.
@@ -235,8 +235,8 @@ impl<'a> Forecast<'a> {
 
     fn follow(&self, memo: &mut Memo, body: &Body, view: &View, object: Value, made: Product, depth: usize) -> Fate {
         let mut fate = Fate { opens_constructor: made.opens_constructor, ..Fate::default() };
-        let (mut names, mut next) = (SmallVec::<[Value; MAX_NAMES]>::from_slice(&[object]), 0);
-        let (mut calls, mut escapes) = (Vec::new(), SmallVec::<[BlockId; 4]>::new());
+        let (mut names, mut next) = (SmallVec::<Value, MAX_NAMES>::from(&[object]), 0);
+        let (mut calls, mut escapes) = (Vec::new(), SmallVec::<BlockId, 4>::new());
         while let Some(&name) = names.get(next) {
             next += 1;
             let others = self.blocks_of_others(body, view, name, made.class);
@@ -274,7 +274,7 @@ impl<'a> Forecast<'a> {
     }
 
     /// The blocks that follow a type test of `name` which the class fails. There it stands for some other object.
-    fn blocks_of_others(&self, body: &Body, view: &View, name: Value, class: TypeId) -> SmallVec<[BlockId; 2]> {
+    fn blocks_of_others(&self, body: &Body, view: &View, name: Value, class: TypeId) -> SmallVec<BlockId, 2> {
         let fails = |&&test: &&Value| matches!(body[test].op, Op::InstanceOf(ty) if self.facts.is_instance(Object::Exact(class), ty) == Some(false));
         let branches = view.users.of(name).iter().filter(fails).flat_map(|&test| view.users.of(test));
         let when_true = |&branch: &Value| match body[branch].op {
