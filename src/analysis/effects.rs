@@ -414,7 +414,8 @@ fn cloning_shape(program: &Program, body: &Body) -> Option<Shape> {
     let source = *body[call].args.first().filter(|_| is_clone(program, method.def))?;
     let (shape, ty) = match body[source].op {
         Op::GetStatic(array) if Some(source) == field && program[array.def].owner == owner => {
-            program.names.element(method.owner).map(|_| (Shape::ClonesArray(array.def), program[array.def].ty))?
+            let ty = program[array.def].ty;
+            program.names.element(ty).map(|_| (Shape::ClonesArray(array.def), ty))?
         }
         Op::Param(0)
             if kind == Call::Super && field.is_none() && program.super_target(owner, method) == Some(method.def) =>

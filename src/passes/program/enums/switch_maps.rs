@@ -7,8 +7,8 @@
 //! ```
 //!
 //! The table lets an enum be compiled apart from its switches. Sound when the enum is the app's own, the table's
-//! initialiser stores only constants at known ordinals, and no other code does anything with the table but look up
-//! an ordinal. Without complete rules, it declines if that initialiser starts another class that could be noticed.
+//! initialiser does nothing but store constants at known ordinals, and no other code does anything with the table but
+//! look up an ordinal. Without complete rules, it declines if that initialiser starts another enum that could be noticed.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -16,8 +16,9 @@ use rustc_hash::FxHashMap;
 use super::constants::constants;
 use super::inherited_call;
 use crate::Result;
+use crate::analysis::effects::Shape;
 use crate::analysis::pins::Pin;
-use crate::ir::{BlockId, Body, Cond, Data, Kind, Op, Users, Value};
+use crate::ir::{BlockId, Body, Call, Cond, Data, Kind, Op, Users, Value};
 use crate::passes::App;
 use crate::program::{Access, FieldId, TypeId};
 
@@ -139,6 +140,7 @@ fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
             .filter(|_| !facts.pins.field(holder).contains(Pin::WRITTEN) || program[holder].access.is_final())
     };
     let (mut tables, mut started) = (FxHashMap::<FieldId, Ordinals>::default(), Vec::<TypeId>::new());
+    let is_values = |method| matches!(facts.knowledge.summaries.shape(method), Shape::ClonesArray(_));
     for (_, inst) in body.iter() {
         match inst.op {
             Op::ArrayPut(_) => {
@@ -154,13 +156,20 @@ fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
                     return None;
                 }
             }
-            Op::GetStatic(_) | Op::Invoke(..) if inherited_call(facts, inst).is_none() => {
-                started.push(facts.initialises(inst.op).filter(|&class| program.app_class(class).is_some())?);
-            }
-            Op::Invoke(..) | Op::PutStatic(_) | Op::NewArray(_) | Op::ArrayLength | Op::NullCheck => {}
+            Op::GetStatic(field) => started.push(program[field.def].owner),
+            Op::Invoke(Call::Static, callee) if is_values(callee.def) => started.push(program[callee.def].owner),
+            Op::Invoke(..) if inherited_call(facts, inst) == Some(b"ordinal") => {}
+            Op::PutStatic(field) if program[field.def].owner == owner => {}
+            Op::NewArray(_) | Op::ArrayLength | Op::NullCheck => {}
             Op::Caught | Op::Phi | Op::Goto | Op::Return => {}
             _ => return None,
         }
+    }
+    if !started
+        .iter()
+        .all(|&class| class == owner || program.app_class(class).is_some_and(|it| it.access.contains(Access::ENUM)))
+    {
+        return None;
     }
     started.retain(|&class| class != owner && facts.initialisation_shows(class));
     started.dedup();
