@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import harness
-from fuzzer.program import Facts
+from fuzzer.program import ART_FLAGS, Facts
 from harness import Arg, Failure, Mode, expect
 
 
@@ -29,7 +29,7 @@ class Judge:
             harness.tool("art-verify"), "--no-library", "--baseline", folder / "classes.zip", self.out
         )
         expect(verified.returncode == 0, f"unverifiable: {harness.head(verified.stdout + verified.stderr, 4)}")
-        result, facts = harness.art(self.out, "Main", timeout=30), Facts.of(folder)
+        result, facts = harness.art(self.out, "Main", flags=ART_FLAGS, timeout=30), Facts.of(folder)
         expected, actual = facts.compared(facts.output), facts.compared(result.stdout)
         difference = f"{harness.first_difference(expected, actual)}\n{harness.head(result.stderr, 4)}"
         expect(result.returncode == 0 and actual == expected, f"differs: {difference}".strip())

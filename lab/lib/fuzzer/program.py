@@ -18,6 +18,9 @@ from harness import JAVA, LAB, SMALI, SOURCES, Failure, expect
 HERE = Path(__file__).parent
 GENERATORS = [java_unit.generate] * 12 + [smali_unit.generate] * 3 + [scenarios.generate] * 3
 GENERATORS += merging.GENERATORS + allocations.GENERATORS
+# ART 11's faster x86-64 interpreter does not record its place before `aput-object`, so that an ArrayStoreException
+# goes to the handler of an earlier instruction. This flag chooses the other interpreter.
+ART_FLAGS = ["-Xint"]
 PROBE_LOCK = threading.Lock()
 
 ASSUMPTIONS = """\
@@ -136,7 +139,8 @@ def build(program: Program, folder: Path) -> None:
         expect(len(program.units) > 1, harness.head(findings, 1))
         return build(replace(program, units=[it for it in program.units if it.name not in rejected]), folder)
     methods = {name[1:-1].replace("/", "."): len(it) for dex in apk.dex_files(app) for name, it in apk.dex_classes(dex)}
-    result = harness.art(f"{app}:{probe()}", "Probe", *(it for it in methods if "Doomed" not in it), timeout=10)
+    classes = [it for it in methods if "Doomed" not in it]
+    result = harness.art(f"{app}:{probe()}", "Probe", *classes, flags=ART_FLAGS, timeout=10)
     ignored = sorted(set(re.findall(r"^unusable (\w+)", result.stdout, re.MULTILINE)))
     expect(result.returncode == 0, harness.head(result.stderr, 6))
     count = sum(count for name, count in methods.items() if name.split(".")[0] not in ignored)
