@@ -6,7 +6,7 @@
 //!
 //! Compilers write these to make an inherited method public, and programmers declare abstract methods again.
 //! Sound because every call then finds the inherited method, which is public and on every device. It declines for
-//! methods that reflection can see, and for those with a line that a stack trace could show.
+//! methods that reflection can see. A stack trace loses the bridge's frame, which stood for no line of the source.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
