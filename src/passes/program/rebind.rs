@@ -11,16 +11,15 @@
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::analysis::pins::Pin;
 use crate::ir::{Body, Call, Op};
 use crate::passes::App;
 use crate::program::{Origin, Program, TypeId};
 
 pub fn run(app: &mut App) -> Result<usize> {
-    let App { program, bodies, driver, pins, .. } = app;
+    app.lift_and_freeze()?;
+    let App { program, bodies, driver, .. } = app;
     let is_free = |body: &&mut Body| {
-        !pins.method(body.method).contains(Pin::OPAQUE)
-            && driver.allows(|| format!("rebind in {}", program.method_name(body.method)))
+        !body.is_frozen && driver.allows(|| format!("rebind in {}", program.method_name(body.method)))
     };
     Ok(bodies.par_iter_mut().filter(is_free).map(|body| rebind(program, body)).sum())
 }
