@@ -11,13 +11,13 @@ from pathlib import Path
 
 import apk
 import harness
-from fuzzer import allocations, java_unit, merging, scenarios, smali_unit
+from fuzzer import allocations, callbacks, java_unit, merging, scenarios, smali_unit
 from fuzzer.unit import Dice, Unit
 from harness import JAVA, LAB, SMALI, SOURCES, Failure, expect
 
 HERE = Path(__file__).parent
 GENERATORS = [java_unit.generate] * 12 + [smali_unit.generate] * 3 + [scenarios.generate] * 3
-GENERATORS += merging.GENERATORS + allocations.GENERATORS
+GENERATORS += merging.GENERATORS + allocations.GENERATORS + callbacks.GENERATORS
 # ART 11's faster x86-64 interpreter does not record its place before `aput-object`, so that an ArrayStoreException
 # goes to the handler of an earlier instruction. This flag chooses the other interpreter.
 ART_FLAGS = ["-Xint"]

@@ -22,11 +22,14 @@ pub fn run(app: &mut App) -> Result<usize> {
     let methods: Vec<MethodId> = app.program.app_methods().collect();
     let mut heirs: Vec<_> = methods.par_iter().filter_map(|&method| Some((method, inherited(app, method)?))).collect();
     heirs.retain(|&(method, _)| app.driver.allows(|| format!("remove the bridge {}", app.program.method_name(method))));
-    for &(method, _) in &heirs {
+    let heirs: FxHashMap<MethodId, MethodId> = heirs.into_iter().collect();
+    let last_heir = |method| std::iter::successors(Some(method), |it| heirs.get(it).copied()).last().unwrap_or(method);
+    for &method in heirs.keys() {
+        // Unseen code that called the bridge now calls what it inherits.
+        app.pins.add(last_heir(method), app.pins.method(method));
         app.program.remove_method(method);
         app.bodies.take(method);
     }
-    let heirs: FxHashMap<MethodId, MethodId> = heirs.into_iter().collect();
     if !heirs.is_empty() {
         app.forget();
         app.bodies.par_iter_mut().for_each(|body| {
