@@ -17,6 +17,14 @@
 # RegisterNatives fails if one method of its list is missing, and symbols are named after the signature.
 -keepclassmembers,includedescriptorclasses class * { native <methods>; }
 
+# A test APK's manifest names its runner, which the build leaves in the app if both use the library.
+-keep class * extends android.app.Instrumentation { public <init>(); }
+
+# Conscrypt and X509TrustManagerExtensions look for overloads that also take the host or the connection.
+-keepclassmembers class * implements javax.net.ssl.X509TrustManager {
+    public *** check*Trusted(...); public *** isSameTrustConfiguration(...);
+}
+
 # Found by a base name and a locale.
 -keep class * extends java.util.ResourceBundle { public <init>(); }
 

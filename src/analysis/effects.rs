@@ -443,6 +443,7 @@ fn of_library(facts: Facts, method: MethodId) -> Effects {
     effects.flags.set(Effect::THROWS, !traits.contains(Trait::PURE) && !traits.contains(Trait::LOCAL));
     effects.flags.set(Effect::READS, traits.contains(Trait::STATEFUL));
     effects.flags.set(Effect::WRITES_RECEIVER, changes);
+    effects.flags.set(Effect::LEAKS_RECEIVER, traits.contains(Trait::WRAPS_RECEIVER));
     effects.writes =
         if changes { LIBRARY_FIELDS } else { 0 } | if traits.contains(Trait::RESIZES) { LIST_SIZES } else { 0 };
     effects

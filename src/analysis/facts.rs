@@ -212,6 +212,12 @@ impl Facts<'_> {
         self.knowledge.summaries.initialisation_shows(class)
     }
 
+    /// Whether nothing can look at the class before its own initialiser starts, as those of its supertypes could.
+    pub fn starts_unseen(self, class: TypeId) -> bool {
+        let mut supertypes = self.program[class].superclass.iter().chain(self.program.all_interfaces(class));
+        supertypes.all(|&ty| !self.initialisation_shows(ty))
+    }
+
     /// An operation with which code in `context` can initialise the class and do nothing else.
     pub fn initialiser_of(self, context: TypeId, class: TypeId) -> Option<Op> {
         let fields = self.program.app_class(class)?.fields.iter().map(|&field| self.program.field_ref(field));

@@ -9,7 +9,7 @@ use super::effects::{Effect, Places, field_place, is_clone};
 use super::facts::Facts;
 use super::pins::Pin;
 use crate::ir::{BlockId, Bodies, Body, Call, Dominators, Op, Users, Value};
-use crate::program::{FieldId, MethodId, Program, TypeId};
+use crate::program::{Access, FieldId, MethodId, Program, TypeId};
 
 const READ: u16 = 1;
 const WRITTEN: u16 = 1 << 1;
@@ -104,8 +104,7 @@ impl Fields {
         let program = facts.program;
         let in_class = |&ty: &TypeId| {
             let Some(class) = program.app_class(ty) else { return Vec::new() };
-            // A superclass's initialiser runs first, and could look.
-            let is_first = class.supertypes().all(|ty| !facts.initialisation_shows(ty));
+            let is_first = facts.starts_unseen(ty);
             let initialiser = program.class_initializer(ty).and_then(|method| bodies.get(method)).filter(|_| is_first);
             let mut found =
                 initialiser.map(|body| singletons(facts, body, first_stores(facts, body))).unwrap_or_default();
@@ -136,7 +135,11 @@ impl Fields {
                 }));
             }
             let flags = |field| WRITTEN_FIRST | if stored_late.contains(&field) { 0 } else { SETTLED_UNSEEN };
-            found.extend(common.into_iter().flatten().map(|field| (field, flags(field))));
+            // An instance that is read from a stream has run no constructor, and its transient fields hold zero.
+            let is_streamed =
+                targets.instances(ty).iter().any(|&it| program.is_subtype(it, program.known.serializable));
+            let is_set = |&field: &FieldId| !is_streamed || !program[field].access.contains(Access::TRANSIENT);
+            found.extend(common.into_iter().flatten().filter(is_set).map(|field| (field, flags(field))));
             found
         };
         program
@@ -230,7 +233,13 @@ fn first_stores(facts: Facts, body: &Body) -> Vec<(FieldId, Value)> {
     let returns = body.block_ids().filter(|&block| body[body[block].terminator()].op == Op::Return);
     let Some(exit) = returns.reduce(|a, b| dominators.common(a, b)) else { return Vec::new() };
     // A handler or branch that skips the stores must not get to show the object, or to run other code.
-    let strays = body.block_ids().filter(|&block| block > exit && !dominators.dominates(exit, block));
+    let (mut leads_to_exit, mut pending) = (vec![false; body.blocks.len()], vec![exit]);
+    while let Some(block) = pending.pop() {
+        if block <= exit && !std::mem::replace(&mut leads_to_exit[block.index()], true) {
+            pending.extend(&body[block].preds);
+        }
+    }
+    let strays = body.block_ids().filter(|&block| !leads_to_exit[block.index()] && !dominators.dominates(exit, block));
     let mut stray = strays.flat_map(|block| &body[block].insts);
     let is_this = |value: Value| !is_static && body[body.uncast(value)].op == Op::Param(0);
     let shows = |&value: &Value| {

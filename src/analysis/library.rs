@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const PURE_ON_ANY_TEXT = 1 << 11 | Self::PURE_ON_TEXT.bits();
         /// It changes the size of a list, which iterators notice.
         const RESIZES = 1 << 12 | Self::CLOSED.bits();
+        /// Its result holds its receiver, and may call it later.
+        const WRAPS_RECEIVER = 1 << 13;
     }
 }
 
@@ -59,8 +61,8 @@ const TABLE: &[(&str, &str, Trait)] = &[
     ("String", "length", Trait::STABLE.union(Trait::NATURAL)),
     ("String", "isEmpty hashCode equals* equalsIgnoreCase+ indexOf lastIndexOf", Trait::STABLE),
     ("String", "toString", Trait::STABLE.union(Trait::RETURNS_RECEIVER)),
-    ("String", "valueOf trim toCharArray replace intern", FRESH),
-    ("String", "substring concat+ toLowerCase toUpperCase split+ replaceAll+ getBytes+", CLOSED_NON_NULL),
+    ("String", "valueOf trim toCharArray replace", FRESH),
+    ("String", "substring concat+ toLowerCase toUpperCase split+ replaceAll+ getBytes+ intern", CLOSED_NON_NULL),
     (
         "String",
         "charAt codePointAt startsWith+ endsWith+ indexOf+ lastIndexOf+ compareTo+ regionMatches+ matches+",
@@ -114,7 +116,7 @@ const TABLE: &[(&str, &str, Trait)] = &[
     ("java/util/ArrayList", "size isEmpty iterator get", Trait::QUERY.union(Trait::STATEFUL)),
     ("java/util/ArrayList", "size", Trait::PURE.union(Trait::NATURAL)),
     ("java/util/ArrayList", "isEmpty", Trait::PURE),
-    ("java/util/ArrayList", "iterator", FRESH),
+    ("java/util/ArrayList", "iterator", FRESH.union(Trait::WRAPS_RECEIVER)),
     ("java/util/ArrayList", "set*", Trait::CLOSED),
     ("java/util/ArrayList", "add* remove clear", Trait::RESIZES),
     ("java/util/ArrayList", "add(Ljava/lang/Object;)Z clear", Trait::LOCAL),

@@ -58,6 +58,8 @@ bitflags::bitflags! {
         const INVISIBLE_ANNOTATIONS = 1 << 23;
         /// Code wants to know whether the method verifies, so no pass rewrites it.
         const PROBED = 1 << 24;
+        /// Reflection looks for a method like it with other parameters, which it must not come to have.
+        const PASSED_BY = 1 << 25;
     }
 }
 

@@ -192,8 +192,7 @@ fn dispatch(program: &Program, class: TypeId, method: MethodId) -> Option<Method
     let def = &program[target];
     // A platform superclass may have a hidden or newer method, which beats a default.
     let is_default = program.is_interface(def.owner);
-    let extends_platform =
-        || program.superclasses(class).any(|ty| ty != program.known.object && program.app_class(ty).is_none());
+    let extends_platform = || program.extends_platform(class);
     let is_certain = match def.origin {
         Origin::Library => {
             def.owner == class || def.access.is_final() || program[def.owner].access.is_final() || !extends_platform()

@@ -104,6 +104,11 @@ impl Program {
         std::iter::successors(Some(ty), |&ty| self.class(ty)?.superclass)
     }
 
+    /// Whether it or a superclass other than `Object` is not the app's, and so may have methods that we cannot see.
+    pub fn extends_platform(&self, ty: TypeId) -> bool {
+        self.superclasses(ty).any(|ty| ty != self.known.object && self.app_class(ty).is_none())
+    }
+
     /// Every interface that the type is known to implement or extend, however indirectly.
     pub fn all_interfaces(&self, ty: TypeId) -> &[TypeId] {
         self.node(ty).map_or(&[], |node| &node.interfaces)

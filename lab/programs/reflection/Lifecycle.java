@@ -1,4 +1,4 @@
-// rule: -keep class Lifecycle$On, Lifecycle$Named { *; }
+// rule: -keep class Lifecycle$On, Lifecycle$Named, Lifecycle$Model { *; }
 // rule: -keepclassmembers class * { @Lifecycle$On <methods>; }
 // rule: -keep,allowobfuscation class * extends Lifecycle$Model { <init>(...); }
 import java.lang.annotation.*;

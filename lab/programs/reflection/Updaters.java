@@ -1,4 +1,5 @@
 // rule: -keepclassmembers class Updaters* { <fields>; *** viaHandle(...); }
+// rule: -keep class Updaters$Bare { <init>(); }
 import java.lang.invoke.*;
 import java.lang.reflect.Field;
 import java.util.*;

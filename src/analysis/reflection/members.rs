@@ -48,17 +48,16 @@ impl Applier<'_, '_, '_> {
                 .as_ref()
                 .is_none_or(|casts| casts.is_empty() || casts.iter().any(|&ty| program.is_subtype(class, ty)));
             let is_unnamed = lookup.is_scan || lookup.kind == MemberKind::Constructor;
-            if lookup.classes.exact.binary_search(&class).is_err()
-                && (!is_cast || is_unnamed && self.is_incidental(class))
-            {
+            let is_chosen = lookup.classes.exact.binary_search(&class).is_ok();
+            if !is_chosen && (!is_cast || is_unnamed && self.is_incidental(class)) {
                 self.visited.incidental.extend(is_cast.then_some(class));
                 continue;
             }
             let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
             for owner in owners.filter(|&owner| program.app_class(owner).is_some()) {
                 // What an explanation allows can depend on the subclass.
-                if self.reaches.is_some() || note(&mut self.visited.owners, owner.index()) {
-                    self.reach_in(owner, class, lookup, names.as_ref());
+                if self.reaches.is_some() || note(&mut self.visited.owners, owner.index()) || is_chosen {
+                    self.reach_in(owner, class, is_chosen, lookup, names.as_ref());
                 }
             }
         }
@@ -85,7 +84,8 @@ impl Applier<'_, '_, '_> {
         found
     }
 
-    fn reach_in(&mut self, owner: TypeId, class: TypeId, lookup: &Lookup, names: Option<&Names>) {
+    /// Code that picks the class itself and not the name may get that from anywhere, as a server does.
+    fn reach_in(&mut self, owner: TypeId, class: TypeId, is_chosen: bool, lookup: &Lookup, names: Option<&Names>) {
         let program = self.tracer.program;
         if lookup.is_scan && self.reaches.is_none() {
             self.pin(owner, Pin::FROZEN | Pin::IDENTITY | Pin::SHAPE);
@@ -103,7 +103,13 @@ impl Applier<'_, '_, '_> {
                 |pattern: &&[u8]| pattern.len() == 1 || match_text(pattern, program.names.string(name)).is_some();
             match names.filter(|names| !names.exact.contains(&name)) {
                 Some(names) if !names.patterns.iter().any(could_be) => {}
-                _ if !self.fits(member, lookup) => {}
+                _ if !self.is_of_kind(member, lookup) => {}
+                inexact if let Some(pin) = self.misfit(member, lookup) => {
+                    if (inexact.is_none() || lookup.is_scan) && self.explanation_allows(class, member) {
+                        self.pin(member, pin);
+                    }
+                }
+                _ if is_chosen && self.spelled.is_some() => self.find(class, member, lookup),
                 Some(names) if self.visited.unspelled.contains_key(&name) || !self.is_spelled(names, name) => {
                     self.visited.unspelled.entry(name).or_default().push((class, member));
                 }
@@ -173,29 +179,31 @@ impl Applier<'_, '_, '_> {
     }
 
     /// In all but its name.
-    fn fits(&self, member: Member, lookup: &Lookup) -> bool {
+    /// The part of a look-up's test whose answer no pass changes.
+    fn is_of_kind(&self, member: Member, lookup: &Lookup) -> bool {
         let (program, name) = (self.tracer.program, member.name(self.tracer.program));
-        let has_parameters = |method| {
-            let (actual, wanted) = (&program.proto_of(method).parameters, lookup.parameters.as_ref());
+        let has_annotation =
+            |types: &Vec<TypeId>| Node::from(member).annotations(program).any(|it| types.contains(&it.ty));
+        name != program.known.clinit
+            && (name == program.known.init) == (lookup.kind == MemberKind::Constructor)
+            && lookup.annotations.as_ref().is_none_or(has_annotation)
+    }
+
+    /// If the look-up passes the member by, the pin under which it goes on doing so.
+    fn misfit(&self, member: Member, lookup: &Lookup) -> Option<Pin> {
+        let program = self.tracer.program;
+        let has_parameters = |wanted: &Vec<Option<Vec<TypeId>>>| {
+            let Member::Method(method) = member else { return true };
+            let actual = &program.proto_of(method).parameters;
             let fits = |(actual, wanted): (&TypeId, &Option<Vec<TypeId>>)| {
                 wanted.as_ref().is_none_or(|types| types.contains(actual))
             };
-            wanted.is_none_or(|wanted| wanted.len() == actual.len() && actual.iter().zip(wanted).all(fits))
+            wanted.len() == actual.len() && actual.iter().zip(wanted).all(fits)
         };
-        let is_of_kind = match member {
-            Member::Field(_) => true,
-            Member::Method(method) => {
-                name != program.known.clinit
-                    && (name == program.known.init) == (lookup.kind == MemberKind::Constructor)
-                    && has_parameters(method)
-            }
-        };
-        is_of_kind
-            && (lookup.scope != Scope::Public || member.access(program).is_public())
-            && lookup
-                .annotations
-                .as_ref()
-                .is_none_or(|types| Node::from(member).annotations(program).any(|it| types.contains(&it.ty)))
+        if !lookup.parameters.as_ref().is_none_or(has_parameters) {
+            return Some(Pin::PASSED_BY);
+        }
+        (lookup.scope == Scope::Public && !member.access(program).is_public()).then_some(Pin::SHAPE)
     }
 
     fn can_be(&self, pattern: &[u8], id: StringId) -> bool {

@@ -18,7 +18,7 @@ mod explanations;
 mod flow;
 mod members;
 mod predicates;
-mod serialization;
+pub mod serialization;
 mod spelled;
 mod texts;
 mod uses;

@@ -5,7 +5,7 @@ use super::calls::Action;
 use super::classes::Classes;
 use crate::analysis::liveness::State;
 use crate::analysis::pins::{Node, Pin};
-use crate::program::{Access, Class, Program, TypeId};
+use crate::program::{Access, Class, MethodId, Program, TypeId};
 use crate::rules::{Member, class_name};
 
 const HOOKS: [&[u8]; 5] = [b"writeObject", b"readObject", b"readObjectNoData", b"writeReplace", b"readResolve"];
@@ -22,6 +22,15 @@ pub(super) fn holds_nothing_of_ours(program: &Program, ty: TypeId) -> bool {
             && (name.starts_with(b"java/lang/") || is_parcelled)
     };
     !program.names.is_reference(base) || program.class(base).is_some_and(is_value)
+}
+
+/// The constructor that runs when an instance of the class is read from a stream.
+pub fn serial_constructor(program: &Program, class: TypeId) -> Option<MethodId> {
+    let is_external =
+        program.all_interfaces(class).iter().any(|&ty| class_name(program, ty) == b"java/io/Externalizable");
+    let owner =
+        program.superclasses(class).find(|&ty| is_external || !program.is_subtype(ty, program.known.serializable));
+    program.declared_method(owner?, program.known.init, program.known.void_proto)
 }
 
 impl Applier<'_, '_, '_> {
@@ -77,14 +86,8 @@ impl Applier<'_, '_, '_> {
             program.superclasses(class).take(2).for_each(|class| self.pin(class, Pin::NAME));
             return self.act(class, Action::EnumConstants);
         }
-        let is_external =
-            program.all_interfaces(class).iter().any(|&ty| class_name(program, ty) == b"java/io/Externalizable");
         let is_serializable = |ty| program.is_subtype(ty, program.known.serializable);
-        let constructed =
-            if is_external { Some(class) } else { program.superclasses(class).find(|&ty| !is_serializable(ty)) };
-        if let Some(constructor) =
-            constructed.and_then(|ty| program.declared_method(ty, program.known.init, program.known.void_proto))
-        {
+        if let Some(constructor) = serial_constructor(program, class) {
             self.pin(constructor, BY_NAME | Pin::CALLED);
         }
         let is_lasting = !self.is_code(class);
@@ -103,7 +106,11 @@ impl Applier<'_, '_, '_> {
     fn keep_layout(&mut self, class: TypeId) {
         let program = self.tracer.program;
         let named = |member: Member, name: &[u8]| program.names.string(member.name(program)) == name;
-        let has_version = Member::declared_by(program, class).any(|it| named(it, b"serialVersionUID"));
+        let declares = |name: &[u8]| Member::declared_by(program, class).any(|it| named(it, name));
+        let has_version = declares(b"serialVersionUID");
+        // The list may name a transient field.
+        let unwritten =
+            if declares(b"serialPersistentFields") { Access::STATIC } else { Access::STATIC | Access::TRANSIENT };
         self.pin(class, Pin::NAME | Pin::SHAPE | Pin::IDENTITY | Pin::UNCONSTRUCTED);
         for member in Member::declared_by(program, class) {
             let access = member.access(program);
@@ -111,7 +118,7 @@ impl Applier<'_, '_, '_> {
                 Member::Field(_) if named(member, b"serialVersionUID") || named(member, b"serialPersistentFields") => {
                     Pin::READ
                 }
-                Member::Field(_) if !access.intersects(Access::STATIC | Access::TRANSIENT) => Pin::READ | Pin::WRITTEN,
+                Member::Field(_) if !access.intersects(unwritten) => Pin::READ | Pin::WRITTEN,
                 // The default version is a hash of all but the private methods, static fields and transient fields.
                 _ if has_version || access.is_private() => continue,
                 _ if named(member, b"<clinit>") => Pin::CALLED,

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::package::{Mention, Outside};
 use crate::analysis::liveness::{Reason, State, Tracer, ancestors};
 use crate::analysis::pins::{Node, Pin};
+use crate::analysis::reflection::serialization::serial_constructor;
 use crate::analysis::spelling::split_name;
 use crate::program::{Access, MethodId, Origin, Program, TypeId};
 use crate::rules::class_name;
@@ -122,6 +123,21 @@ pub fn keep_services(tracer: &mut Tracer, outside: &Outside, complete_rules: boo
             for &provider in &service.providers {
                 keep_constructors(tracer, provider, takes_nothing(tracer.program), reason);
             }
+        }
+    }
+}
+
+/// Keeps what deserialisation runs on the app's instances. R8 does, so no rule says it.
+pub fn keep_serial_constructors(tracer: &mut Tracer) {
+    let program = tracer.program;
+    let made = tracer.dispatch.instances(program.known.serializable).iter();
+    let constructors: Vec<MethodId> = made.filter_map(|&class| serial_constructor(program, class)).collect();
+    for constructor in constructors {
+        if program[constructor].origin == Origin::App
+            && !tracer.pins.method(constructor).contains(BY_NAME | Pin::CALLED)
+        {
+            let reason = tracer.cause("deserialisation".into());
+            tracer.pin(constructor, BY_NAME | Pin::CALLED, reason);
         }
     }
 }

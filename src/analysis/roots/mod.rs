@@ -64,6 +64,9 @@ pub fn find(
         let before = tracer.changes();
         keep_rules.iter_mut().for_each(|rules| rules.advance(&mut tracer));
         entry_points::keep_services(&mut tracer, outside, complete_rules);
+        if complete_rules {
+            entry_points::keep_serial_constructors(&mut tracer);
+        }
         if tracer.changes() == before && !reflection.advance(&mut tracer, bodies, drivers_are_known) {
             if drivers_are_known {
                 break;

@@ -263,7 +263,7 @@ impl Eliminator<'_> {
         let Place::Static(field) = place else { return Step::Unknown };
         let is_untouched = method.name == facts.program.known.clinit
             && facts.program[field].owner == method.owner
-            && facts.program[method.owner].supertypes().all(|ty| !facts.initialisation_shows(ty));
+            && facts.starts_unseen(method.owner);
         let bits = facts.program[field].value.as_ref().map_or(Some(0), |value| value.bits());
         bits.filter(|_| is_untouched).map_or(Step::Unknown, Step::HoldsConstant)
     }

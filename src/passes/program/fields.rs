@@ -7,8 +7,8 @@
 //! ```
 //!
 //! A store that goes leaves its null check or class initialisation. An unread reference may be all that keeps a
-//! weakly held object alive, so without complete rules its stores stay unless it holds only strings, classes, boxes,
-//! enum constants or arrays of numbers. A constant moves only if nothing can read its field before the store.
+//! weakly held object alive, so without complete rules its stores stay unless it holds a string constant, a class or an
+//! enum constant. A constant moves only if nothing can read its field before the store.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +17,7 @@ use crate::Result;
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::pins::Pin;
+use crate::analysis::values::Object;
 use crate::dex::Encoded;
 use crate::ir::{Body, Element, Op, Value};
 use crate::passes::App;
@@ -93,17 +94,13 @@ fn may_lose_stores(facts: Facts, field: FieldId, has_complete_rules: bool) -> bo
     {
         return false;
     }
-    let Some((ty, _)) = facts.field(field).referent().ty(program) else { return true };
-    let is_plain_data = [program.known.string, program.known.class].contains(&ty)
-        || !program.names.is_reference(program.names.base_type(ty))
-        || program.superclasses(ty).any(|ty| ty == program.known.enumeration)
-        || program
-            .class(ty)
-            .filter(|class| class.origin == Origin::Library)
-            .and_then(|class| class.superclass)
-            .is_some_and(|superclass| program.names.descriptor(superclass) == b"Ljava/lang/Number;");
+    let object = facts.field(field).referent();
+    let Some((ty, _)) = object.ty(program) else { return true };
+    let is_permanent = matches!(object, Object::String(_))
+        || ty == program.known.class
+        || program.superclasses(ty).any(|ty| ty == program.known.enumeration);
     let may_be_finalised = facts.knowledge.targets.instances(ty).iter().any(|&class| facts.has_finalizer(class));
-    is_plain_data || has_complete_rules && !may_be_finalised
+    is_permanent || has_complete_rules && !may_be_finalised
 }
 
 /// The constants that the initialiser gives its class's fields before anything can look.

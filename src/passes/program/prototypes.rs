@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::rewiring::{Argument, Redirect, Rewiring};
-use super::signatures::{is_free, is_free_family};
+use super::signatures::{is_free, is_free_family, may_meet_platform};
 use crate::Result;
 use crate::analysis::families::method_families;
 use crate::analysis::pins::Pin;
@@ -37,7 +37,14 @@ pub fn run(app: &mut App) -> Result<usize> {
     let constructors: Vec<[MethodId; 1]> =
         program.app_methods().filter(|&it| program.is_constructor(it) && !has_rival(it)).map(|it| [it]).collect();
     let all = families.iter().map(|family| &family.members[..]).chain(constructors.iter().map(|it| &it[..]));
-    let free: Vec<&[MethodId]> = all.filter(|members| is_short(members[0]) && is_free_family(app, members)).collect();
+    // Two methods that come to look alike are parted by name.
+    let may_change = |&method: &MethodId| {
+        (program.is_constructor(method) || !app.pins.method(method).contains(Pin::NAME))
+            && !(program[method].access.is_virtual() && may_meet_platform(app, method, program.proto_of(method)))
+    };
+    let free: Vec<&[MethodId]> = all
+        .filter(|members| is_short(members[0]) && is_free_family(app, members) && members.iter().all(may_change))
+        .collect();
     let movable: FxHashSet<MethodId> = free.iter().copied().flatten().copied().collect();
 
     let called = |body: &Body| {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::signatures::may_meet_platform;
 use crate::analysis::families::{Family, Partition, field_families, method_families};
 use crate::analysis::pins::{Node, Pin, Pins};
 use crate::ir::{Args, Body, Call, Kind, Op, Value};
@@ -103,10 +104,18 @@ impl Rewiring {
         program.retain_classes(|class| !gone.contains(&class.ty));
         self.follow_with_arrays(program);
         let changed = self.retype_members(program);
+        let is_exposed = |&method: &MethodId| {
+            let (program, is_changed) = (&app.program, changed.contains(&method.into()));
+            is_changed
+                && program[method].access.is_virtual()
+                && may_meet_platform(app, method, program.proto_of(method))
+        };
+        let exposed: Vec<MethodId> = app.program.app_methods().filter(is_exposed).collect();
+        let program = &mut app.program;
         let padding = part_constructors(program, &app.pins);
         program.rebuild_hierarchy();
         let (methods, fields) = rayon::join(|| method_families(program), || field_families(program));
-        self.part_methods(program, &app.pins, methods);
+        self.part_methods(program, &app.pins, methods, &exposed);
         self.part_fields(program, &app.pins, fields);
         program.reindex();
 
@@ -161,9 +170,21 @@ impl Rewiring {
         changed
     }
 
-    fn part_methods(&mut self, program: &mut Program, pins: &Pins, families: Vec<Family<MethodId>>) {
+    /// `exposed` could look like methods of the platform that we cannot see.
+    fn part_methods(
+        &mut self,
+        program: &mut Program,
+        pins: &Pins,
+        families: Vec<Family<MethodId>>,
+        exposed: &[MethodId],
+    ) {
         let mut renamed: FxHashMap<usize, StringId> = FxHashMap::default();
         let mut names = FreshNames::default();
+        for &method in exposed {
+            if !has_fixed_name(program, pins, method) {
+                renamed.entry(self.place(method)).or_insert_with(|| names.after(program, program[method].name));
+            }
+        }
         for family in families.iter().filter(|family| family.members.len() > 1) {
             let places: SmallVec<usize, 8> = family.members.iter().map(|&method| self.place(method)).collect();
             if places.iter().all(|&place| place == places[0]) {
@@ -238,9 +259,13 @@ impl Rewiring {
                         && program[def].access.is_virtual()
                         && program.app_class(owner).is_some();
                     let found = inherits.then(|| program.resolve_method(owner, program[def].name, program[def].proto));
-                    let def = found.flatten().unwrap_or(def);
+                    let mut callee = MethodRef { owner, def: found.flatten().unwrap_or(def) };
+                    // A protected override in another package is reached through the method that it overrides.
+                    if callee.def != def && !program.can_access_method(program[body.method].owner, callee) {
+                        callee = program.method_ref(def);
+                    }
                     let is_class_now = call == Call::Interface && owner != method.owner;
-                    Op::Invoke(if is_class_now { Call::Virtual } else { call }, MethodRef { owner, def })
+                    Op::Invoke(if is_class_now { Call::Virtual } else { call }, callee)
                 }
                 _ => continue,
             };

@@ -7,7 +7,7 @@
 //! Constant parameters are unused once `member-values` has run. Sound because every call is rewritten at one
 //! barrier, and a call that loses its receiver keeps the null check. A private method becomes public and final, so
 //! that its callers can be inlined elsewhere. Methods that override each other change together. It declines for
-//! methods that are pinned or annotated, or whose new signature is taken.
+//! methods that are pinned or annotated, or whose new signature is taken or could be one of the platform's.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,7 +19,7 @@ use crate::analysis::non_null::NonNull;
 use crate::analysis::pins::Pin;
 use crate::ir::{Body, Call, Inst, Kind, Op, Value};
 use crate::passes::App;
-use crate::program::{Access, MethodId, Origin, Program, Proto, ProtoId};
+use crate::program::{Access, MethodId, Origin, Program, Proto, ProtoId, TypeId};
 
 /// A class with more subtypes than this is not searched for a clash.
 const MAX_SUBTYPES: usize = 200;
@@ -36,7 +36,10 @@ struct Change {
 pub fn is_free(app: &App, method: MethodId) -> bool {
     let def = &app.program[method];
     def.origin == Origin::App
-        && !app.pins.method(method).intersects(Pin::LIVE | Pin::SHAPE | Pin::CALLED | Pin::OVERRIDDEN | Pin::OPAQUE)
+        && !app
+            .pins
+            .method(method)
+            .intersects(Pin::LIVE | Pin::SHAPE | Pin::CALLED | Pin::OVERRIDDEN | Pin::OPAQUE | Pin::PASSED_BY)
         && !app.pins.class(def.owner).contains(Pin::FROZEN)
         && !app.assumptions.methods.contains_key(&method)
         && !def.access.contains(Access::NATIVE)
@@ -53,6 +56,16 @@ pub fn is_free_family(app: &App, members: &[MethodId]) -> bool {
             && app.program.is_complete(def.owner)
             && (!def.has_body() || app.bodies.get(method).is_some_and(|body| !body.is_frozen))
     })
+}
+
+/// Whether, as a virtual method with this proto, it could override one that the platform hides or has yet to add.
+pub fn may_meet_platform(app: &App, method: MethodId, proto: &Proto) -> bool {
+    let (program, def) = (&app.program, &app.program[method]);
+    let is_ours = |&ty: &TypeId| program.app_class(program.names.base_type(ty)).is_some();
+    let is_default = program.is_interface(def.owner) && def.has_body();
+    (!app.renames || app.pins.method(method).contains(Pin::NAME))
+        && (is_default || program.extends_platform(def.owner))
+        && !proto.parameters.iter().chain([&proto.returns]).any(is_ours)
 }
 
 pub fn run(app: &mut App) -> Result<usize> {
@@ -82,6 +95,7 @@ pub fn run(app: &mut App) -> Result<usize> {
         let is_alone = !has_kin[body.method.index()] || !facts.program[body.method].access.is_virtual();
         (is_alone && is_free(app, body.method))
             .then(|| wish(facts, body, has_kin[body.method.index()], has_used_result[body.method.index()]))?
+            .filter(|(method, proto, change)| !change.access.is_virtual() || !may_meet_platform(app, *method, proto))
     };
     let wishes: Vec<(MethodId, Proto, Change)> = app.bodies.par_iter().filter_map(wish).collect();
     let (mut changes, mut claimed) = (FxHashMap::default(), FxHashSet::default());
@@ -164,7 +178,8 @@ fn family_wish(app: &App, members: &[MethodId], has_used_result: &[bool]) -> Opt
     members.iter().filter_map(|&method| app.bodies.get(method)).for_each(|body| note_used_arguments(body, &mut kept));
     let keeps_result = members.iter().any(|method| has_used_result[method.index()]);
     let proto = shortened(&app.program, members[0], &kept, keeps_result);
-    (proto != *app.program.proto_of(members[0])).then_some((proto, kept, !keeps_result))
+    let is_safe = !members.iter().any(|&method| may_meet_platform(app, method, &proto));
+    (is_safe && proto != *app.program.proto_of(members[0])).then_some((proto, kept, !keeps_result))
 }
 
 fn wish(facts: Facts, body: &Body, has_kin: bool, has_used_result: bool) -> Option<(MethodId, Proto, Change)> {
@@ -183,12 +198,10 @@ fn wish(facts: Facts, body: &Body, has_kin: bool, has_used_result: bool) -> Opti
     } else if has_receiver {
         kept[0] = true;
         // Below a platform class, it could come to override a method of a newer platform.
-        let is_apart =
-            program.superclasses(def.owner).all(|ty| ty == program.known.object || program.app_class(ty).is_some());
         if access.is_private()
             && !program.is_constructor(method)
             && !has_kin
-            && is_apart
+            && !program.extends_platform(def.owner)
             && !facts.knowledge.targets.is_open(def.owner)
         {
             access = access.made_public() | Access::FINAL;
@@ -229,7 +242,7 @@ fn rewrite(
     changes: &FxHashMap<MethodId, Change>,
     checks: Option<&FxHashSet<Value>>,
 ) -> bool {
-    let own = changes.get(&body.method);
+    let (own, from) = (changes.get(&body.method), program[body.method].owner);
     let mut changed = own.is_some();
     for block in body.block_ids() {
         for at in (0..body[block].insts.len()).rev() {
@@ -251,7 +264,9 @@ fn rewrite(
                     inst.kind = if change.drops_result { Kind::Void } else { inst.kind };
                     inst.op = match call {
                         _ if change.access.is_static() && call != Call::Static => {
-                            Op::Invoke(Call::Static, program.method_ref(callee.def))
+                            let declared = program.method_ref(callee.def);
+                            let is_seen = program.can_access_type(from, declared.owner);
+                            Op::Invoke(Call::Static, if is_seen { declared } else { callee })
                         }
                         Call::Direct if change.access.is_virtual() => Op::Invoke(Call::Virtual, callee),
                         _ => inst.op,

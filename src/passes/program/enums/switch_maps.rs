@@ -8,7 +8,7 @@
 //!
 //! The table lets an enum be compiled apart from its switches. Sound when the enum is the app's own, the table's
 //! initialiser does nothing but store constants at known ordinals, and no other code does anything with the table but
-//! look up an ordinal. Without complete rules, it declines if that initialiser starts another enum that could be noticed.
+//! look up an ordinal. Without complete rules, it declines if that initialiser starts an enum that could be noticed.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -171,9 +171,8 @@ fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
     {
         return None;
     }
-    started.retain(|&class| class != owner && facts.initialisation_shows(class));
-    started.dedup();
-    // Whoever has a constant to switch on has started its enum. R8 lets the others wait, too.
-    let is_quiet = app.shaking.complete_rules || started.is_empty() || started.len() == 1 && fields.len() == 1;
+    // R8 lets the enums wait until code names them.
+    let is_quiet =
+        app.shaking.complete_rules || started.iter().all(|&it| it == owner || !facts.initialisation_shows(it));
     is_quiet.then(|| tables.into_iter().filter(|table| program[table.0].owner == owner).collect())
 }

@@ -36,8 +36,9 @@ bitflags::bitflags! {
 
 /// What a method that overrides one of the library has.
 const OVERRIDE_PINS: Pin = Pin::CALLED.union(Pin::NAME).union(Pin::SHAPE);
-/// These say what to do with annotations, and a class that has any is fixed.
+/// These say what to do with annotations, and a class that has any is fixed. So is one that a look-up finds anything in.
 const IDLE_PINS: Pin = Pin::ANNOTATIONS
+    .union(Pin::PASSED_BY)
     .union(Pin::REFLECTED)
     .union(Pin::SIGNATURE)
     .union(Pin::THROWS)

@@ -17,7 +17,7 @@ use crate::analysis::pins::Pin;
 use crate::ir::{Body, Call, Op};
 use crate::passes::App;
 use crate::passes::program::rewiring::{Redirect, Rewiring};
-use crate::program::{Access, MethodId, MethodRef, Program, TypeId};
+use crate::program::{Access, FieldId, MethodId, MethodRef, Program, TypeId};
 
 pub fn run(app: &mut App) -> Result<usize> {
     app.lift_and_freeze()?;
@@ -87,7 +87,9 @@ fn can_merge(app: &App, survey: &Survey, source: TypeId, target: TypeId) -> bool
                 && !survey.family(method).iter().any(is_default)
                 && program.dispatch(target, method).is_some_and(|found| program[found].access.is_public())
         };
-        return upper.fields.is_empty() && upper.methods.iter().all(is_plain);
+        return upper.fields.is_empty()
+            && upper.methods.iter().all(is_plain)
+            && super_calls(app, target).all(|named| named.owner != source);
     }
     let is_static = |access: Access| access.is_static();
     let has_statics = upper.fields.iter().any(|&field| is_static(program[field].access))
@@ -101,17 +103,35 @@ fn can_merge(app: &App, survey: &Survey, source: TypeId, target: TypeId) -> bool
         let own = program.declared_method(target, program[method].name, program[method].proto);
         program[method].access.is_virtual() && own.is_some_and(|own| !program.overrides(own, method))
     };
+    // A reference through `source` to what it inherits would find the member of `target` that hides that.
+    let hides_field = |&field: &FieldId| {
+        program
+            .resolve_field(source, program[field].name, program[field].ty)
+            .is_some_and(|it| program[it].owner != source)
+    };
+    let hides_method = |&method: &MethodId| {
+        let def = &program[method];
+        !def.access.is_virtual()
+            && !def.access.contains(Access::CONSTRUCTOR)
+            && program.resolve_method(source, def.name, def.proto).is_some_and(|it| program[it].owner != source)
+    };
+    let stays_callable = |named: MethodRef| match program.super_target(target, named) {
+        Some(callee) if program[callee].owner == source => can_call_past(program, survey, target, callee),
+        // The class above may not have the default.
+        Some(callee) => program.is_interface(named.owner) || !program.is_interface(program[callee].owner),
+        None => true,
+    };
     (!has_statics || starts_nothing)
         && !upper.methods.iter().copied().any(is_hidden_by)
-        && super_calls(app, source, target).all(|callee| can_call_past(program, survey, target, callee))
+        && !lower.fields.iter().any(hides_field)
+        && !lower.methods.iter().any(hides_method)
+        && super_calls(app, target).all(stays_callable)
 }
 
-/// The methods of `source` that code of `target` calls with `invoke-super`.
-fn super_calls(app: &App, source: TypeId, target: TypeId) -> impl Iterator<Item = MethodId> {
-    let program = &app.program;
-    let insts = program[target].methods.iter().filter_map(|&method| app.bodies.get(method)).flat_map(|it| &it.insts);
-    let callee = move |op| if let Op::Invoke(Call::Super, it) = op { program.super_target(target, it) } else { None };
-    insts.filter_map(move |inst| callee(inst.op)).filter(move |&callee| program[callee].owner == source)
+/// What the code of the class names in an `invoke-super`.
+fn super_calls(app: &App, class: TypeId) -> impl Iterator<Item = MethodRef> {
+    let insts = app.program[class].methods.iter().filter_map(|&method| app.bodies.get(method)).flat_map(|it| &it.insts);
+    insts.filter_map(|inst| if let Op::Invoke(Call::Super, named) = inst.op { Some(named) } else { None })
 }
 
 /// It becomes private if the target overrides it, and must otherwise be what a virtual call finds.
@@ -183,7 +203,9 @@ fn merge(
     if !upper.access.is_interface() {
         lower.superclass = upper.superclass;
     }
-    lower.interfaces.retain(|&ty| ty != source);
-    let added: Vec<TypeId> = upper.interfaces.into_iter().filter(|ty| !lower.interfaces.contains(ty)).collect();
-    lower.interfaces.extend(added);
+    // Interfaces are initialised in this order, and a superclass's come first.
+    let place = lower.interfaces.iter().position(|&ty| ty == source).unwrap_or(0);
+    lower.interfaces.splice(place..place, upper.interfaces);
+    let mut seen = FxHashSet::from_iter([source]);
+    lower.interfaces.retain(|&ty| seen.insert(ty));
 }

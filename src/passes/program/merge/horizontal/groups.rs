@@ -2,9 +2,10 @@
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::analysis::facts::Facts;
+use crate::analysis::liveness::ancestors;
 use crate::analysis::pins::Pin;
 use crate::analysis::targets::Callees;
 use crate::ir::{Body, Kind, Op};
@@ -36,14 +37,19 @@ struct Key<'a> {
     module: u32,
     is_in_first_file: bool,
     is_startup: bool,
+    /// An initialiser that may be merged needs it, so it must not gain one that could wait for that.
+    is_awaited: bool,
 }
 
 /// Each group has two classes or more.
 pub fn find(app: &App, survey: &Survey) -> Vec<Vec<TypeId>> {
     let program = &app.program;
     let keyed: Vec<_> = program.app_classes.par_iter().filter_map(|&ty| Some((key(app, survey, ty)?, ty))).collect();
+    let awaited: FxHashSet<TypeId> = keyed.iter().flat_map(|((_, awaited), _)| awaited).copied().collect();
     let mut alike = IndexMap::<Key, Vec<TypeId>, FxBuildHasher>::default();
-    keyed.into_iter().for_each(|(key, ty)| alike.entry(key).or_default().push(ty));
+    for ((key, _), ty) in keyed {
+        alike.entry(Key { is_awaited: awaited.contains(&ty), ..key }).or_default().push(ty);
+    }
     let mut groups = Vec::new();
     for mut classes in alike.into_values().filter(|classes| classes.len() > 1) {
         classes.sort_by_cached_key(|&ty| {
@@ -105,7 +111,8 @@ fn words(program: &Program, ty: TypeId) -> [u32; 3] {
     words
 }
 
-fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
+/// With the classes that its initialiser starts.
+fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<(Key<'a>, Vec<TypeId>)> {
     let (program, facts, class) = (&app.program, app.facts(), app.program.app_class(ty)?);
     let has_instances = survey.has(ty, Use::MADE);
     let is_all_static = class.fields.iter().all(|&field| program[field].access.is_static())
@@ -113,6 +120,7 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
         && class.superclass == Some(program.known.object)
         && class.interfaces.is_empty();
     let initialiser = program.class_initializer(ty).and_then(|method| app.bodies.get(method));
+    let has_state = initialiser.is_some() || class.fields.iter().any(|&field| program[field].access.is_static());
     if !may_vanish(app, survey, ty)
         || survey.has(ty, Use::TESTED | Use::IN_ARRAYS | Use::UNCONSTRUCTED | Use::COMPARED)
         || class.access.intersects(Access::INTERFACE | Access::ENUM)
@@ -120,13 +128,19 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
         || !has_instances && !is_all_static
         || class.methods.iter().any(|&method| program[method].access.is_abstract())
         || facts.has_finalizer(ty)
-        || initialiser.is_some_and(|body| facts.initialisation_shows(ty) || !needs_no_other(app, facts, body))
+        || has_state && facts.initialisation_shows(ty)
     {
         return None;
     }
+    let awaited = initialiser.map_or(Some(Vec::new()), |body| started_by(app, facts, body))?;
     let inherited_interfaces = class.superclass.map_or(&[][..], |superclass| program.all_interfaces(superclass));
+    // An interface's own code shows, and so does making a default abstract again.
+    let is_interface_code =
+        |&method: &MethodId| program.is_interface(program[method].owner) && program[method].has_body();
+    let bears_on_code =
+        |method: &MethodId| is_interface_code(method) || survey.family(*method).iter().any(is_interface_code);
     let shows = |&interface: &TypeId| {
-        program.app_class(interface).is_none_or(|own| own.methods.iter().any(|&method| program[method].has_body()))
+        program.app_class(interface).is_none_or(|own| own.methods.iter().any(bears_on_code))
             || survey.has(interface, Use::FIXED | Use::TESTED | Use::IN_ARRAYS | Use::SEEN | Use::PACKAGE_BOUND)
             || app.pins.class(interface).contains(Pin::IDENTITY)
     };
@@ -144,7 +158,7 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
     let mut overrides: Vec<_> =
         class.methods.iter().filter(is_needed).map(|&method| (program[method].name, program[method].proto)).collect();
     overrides.sort_unstable();
-    Some(Key {
+    let key = Key {
         has_instances,
         superclass: class.superclass,
         interfaces: own_interfaces.filter(shows).collect(),
@@ -154,7 +168,9 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<Key<'a>> {
         module: class.module,
         is_in_first_file: program.needs_first_file(ty),
         is_startup: program.profile.startup_classes.contains(&ty),
-    })
+        is_awaited: false,
+    };
+    Some((key, awaited))
 }
 
 /// The method with a body that the class of `method` would inherit in its place.
@@ -165,31 +181,23 @@ pub fn inherited(program: &Program, method: MethodId) -> Option<MethodRef> {
         .then_some(MethodRef { owner, def: found })
 }
 
-/// Whether the initialiser starts no other of the app's, which could in turn need a class that it is merged with.
-fn needs_no_other(app: &App, facts: Facts, initialiser: &Body) -> bool {
+/// The app's other classes that the initialiser starts, unless one has an initialiser, which could in turn need a
+/// class that this one is merged with.
+fn started_by(app: &App, facts: Facts, initialiser: &Body) -> Option<Vec<TypeId>> {
     let (program, own) = (facts.program, facts.program[initialiser.method].owner);
-    let (mut pending, mut budget) = (vec![initialiser], INITIALISER_BUDGET);
+    let (mut pending, mut budget, mut started) = (vec![initialiser], INITIALISER_BUDGET, Vec::new());
     while let Some(body) = pending.pop() {
-        let Some(left) = budget.checked_sub(body.insts.len()) else { return false };
-        budget = left;
+        budget = budget.checked_sub(body.insts.len())?;
         for (value, inst) in body.iter() {
-            let started = facts
-                .initialises(inst.op)
-                .into_iter()
-                .flat_map(|class| program.superclasses(class).chain(program.all_interfaces(class).iter().copied()));
-            if started
-                .filter(|&ty| ty != own && program.app_class(ty).is_some())
-                .any(|ty| program.class_initializer(ty).is_some())
-            {
-                return false;
-            }
+            let classes = facts.initialises(inst.op).into_iter().flat_map(|class| ancestors(program, class));
+            started.extend(classes.filter(|&ty| ty != own && program.app_class(ty).is_some()));
             match facts.callees_in(body, value) {
                 _ if !matches!(inst.op, Op::Invoke(..)) => {}
                 Callees::One(callee) if program[callee].origin == Origin::Library => {}
                 Callees::One(callee) => pending.extend(app.bodies.get(callee)),
-                _ => return false,
+                _ => return None,
             }
         }
     }
-    true
+    started.iter().all(|&ty| program.class_initializer(ty).is_none()).then_some(started)
 }

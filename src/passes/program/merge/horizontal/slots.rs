@@ -60,7 +60,7 @@ pub fn share(
     let mut frequency = FxHashMap::<TypeId, u32>::default();
     classes.iter().flatten().for_each(|&field| *frequency.entry(program[field].ty).or_default() += 1);
     // A constructor ends in a fence if its class has any final field, and the class's number can be that one.
-    let kept_flags = if needs_id { Access::VOLATILE } else { Access::VOLATILE | Access::FINAL };
+    let kept_flags = Access::VOLATILE | Access::TRANSIENT | if needs_id { Access::empty() } else { Access::FINAL };
     let mut slots = IndexMap::<_, Vec<FieldId>, FxBuildHasher>::default();
     let mut has_finals = false;
     for mut fields in classes {

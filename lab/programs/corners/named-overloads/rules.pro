@@ -1,0 +1,1 @@
+-keepclassmembers,allowshrinking,allowoptimization class Main { void show(...); }

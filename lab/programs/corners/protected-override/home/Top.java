@@ -1,0 +1,5 @@
+package home;
+
+public class Top extends ThreadLocal<Object> {
+  protected Object initialValue() { return rt.Rt.never ? initialValue() : "top"; }
+}

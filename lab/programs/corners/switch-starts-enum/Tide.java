@@ -1,0 +1,5 @@
+enum Tide {
+  LOW, HIGH, SLACK;
+
+  static { rt.Rt.print("started"); }
+}

@@ -1,0 +1,1 @@
+-keepclassmembers class Main$Listed { int number; }
