@@ -1,5 +1,7 @@
 //! Everything that is known of the program, frozen for a round of rewriting.
 
+use rayon::prelude::*;
+
 use super::constructors::{Constructors, Slot};
 use super::effects::{Effects, Shape, Summaries, own_effects};
 use super::fields::Fields;
@@ -21,6 +23,8 @@ pub struct Knowledge {
     pub fields: Fields,
     pub summaries: Summaries,
     pub constructors: Constructors,
+    /// Some code catches `ConcurrentModificationException`, and so may live with threads that race for a list.
+    pub expects_races: bool,
     /// By type.
     finalizers: Vec<bool>,
     sdk_int: Option<FieldId>,
@@ -41,7 +45,10 @@ impl Knowledge {
             finalizers[ty.index()] = ty != program.known.enumeration && (declares || inherits);
         }
         let sdk_int = program.find_field("Landroid/os/Build$VERSION;", "SDK_INT", "I");
-        let mut this = Self { library, targets, fields, finalizers, sdk_int, ..Self::default() };
+        let expects_races = program.names.find_type(b"Ljava/util/ConcurrentModificationException;").is_some_and(|ty| {
+            bodies.par_iter().any(|body| body.blocks.iter().flat_map(|it| it.catches()).any(|it| it.ty == Some(ty)))
+        });
+        let mut this = Self { library, targets, fields, expects_races, finalizers, sdk_int, ..Self::default() };
         this.summaries =
             Summaries::new(Facts { program, pins, rules, assumptions, knowledge: &this, values: None }, bodies);
         let written_first = Fields::find_written_first(

@@ -135,10 +135,8 @@ impl Fields {
                 }));
             }
             let flags = |field| WRITTEN_FIRST | if stored_late.contains(&field) { 0 } else { SETTLED_UNSEEN };
-            // An instance that is read from a stream has run no constructor, and its transient fields hold zero.
-            let is_streamed =
-                targets.instances(ty).iter().any(|&it| program.is_subtype(it, program.known.serializable));
-            let is_set = |&field: &FieldId| !is_streamed || !program[field].access.contains(Access::TRANSIENT);
+            // Serialisers make instances that run no constructor, and leave their transient fields at zero.
+            let is_set = |&field: &FieldId| !program[field].access.contains(Access::TRANSIENT);
             found.extend(common.into_iter().flatten().filter(is_set).map(|field| (field, flags(field))));
             found
         };

@@ -1,6 +1,8 @@
 package rt;
 
 import java.io.*;
+import java.util.*;
+import java.util.concurrent.atomic.AtomicReference;
 
 public class Rt {
   public static boolean never = System.nanoTime() == 0;
@@ -10,6 +12,10 @@ public class Rt {
     System.out.println(text);
     return text;
   }
+
+  /** The same objects, by a way that data flow does not follow. */
+  @SafeVarargs
+  public static <T> List<T> hidden(T... objects) { return new AtomicReference<>(Arrays.asList(objects)).get(); }
 
   @SuppressWarnings("unchecked")
   public static <T> T copy(T object) throws Exception {

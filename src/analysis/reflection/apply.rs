@@ -13,7 +13,7 @@ use super::uses::Uses;
 use super::{Knowledge, Spelled};
 use crate::analysis::liveness::{Reason, State, Tracer, ancestors, signature_classes};
 use crate::analysis::pins::{Node, Pin};
-use crate::analysis::roots::entry_points::{keep_constructible, keep_whole_api};
+use crate::analysis::roots::entry_points::{keep_constructible, keep_whole_api, takes_nothing};
 use crate::analysis::spelling::split_name;
 use crate::program::{Access, Item, StringId, TypeId};
 use crate::rules::{ClassIndex, ClassSpec, Member, class_name};
@@ -47,8 +47,6 @@ pub struct Applier<'a, 't, 'p> {
     pub index: &'a ClassIndex<'p>,
     pub knowledge: &'a mut Knowledge,
     pub visited: &'a mut Visited,
-    /// Words that reflection itself can hand to the code.
-    pub obtained: Vec<StringId>,
     pub spelled: Option<&'a Spelled<'p>>,
     /// From an explanation: only what one of these matches is reached.
     pub reaches: Option<&'a [ClassSpec]>,
@@ -64,6 +62,7 @@ impl Applier<'_, '_, '_> {
                 self.expand(classes).into_iter().for_each(|class| self.act(class, *action))
             }
             Effect::Names(classes, pin) => self.keep_names(classes, *pin),
+            Effect::SpelledNames(pin) => self.keep_spelled_names(*pin),
             Effect::Inspect(kind, uses) => self.inspect_escaped(*kind, *uses),
             Effect::Serialize(classes) => self.serialize(classes),
             Effect::Deserialize(casts) => self.deserialize(casts),
@@ -165,11 +164,11 @@ impl Applier<'_, '_, '_> {
             || split_name(&pattern).1.iter().filter(|it| it.is_ascii_alphanumeric()).count() > 1;
         let mut found = Vec::new();
         for &(name, class) in if starting.len() < ending.len() { starting } else { ending } {
-            if match_text(&pattern, name).is_none() || program.app_class(class).is_none() || !self.may_reach(class) {
+            let Some(gaps) = match_text(&pattern, name) else { continue };
+            if program.app_class(class).is_none() || !self.may_reach(class) {
                 continue;
             }
-            let simple = split_name(name).1;
-            let last = simple.rsplit(|&byte| byte == b'$').next().unwrap_or(simple);
+            let last = simple_name(name);
             let has_package =
                 !prefix.unwrap_or_default().is_empty() || self.knowledge.has_exposed_neighbour(program, class);
             let is_numbered = last.iter().all(u8::is_ascii_digit) && prefix.is_some_and(|it| it.ends_with(b"$"));
@@ -180,6 +179,9 @@ impl Applier<'_, '_, '_> {
             {
                 found.push(class);
                 self.keep_stem(name, suffix.unwrap_or_default());
+                if prefix.is_some_and(|prefix| !split_name(prefix).1.is_empty()) {
+                    gaps.into_iter().for_each(|gap| self.keep_namesakes(gap));
+                }
             }
         }
         found
@@ -197,23 +199,46 @@ impl Applier<'_, '_, '_> {
         }
     }
 
+    /// `a.Bind_C` is looked for by the simple name of a class `C`, which has to stay as it is.
+    fn keep_namesakes(&mut self, simple: &[u8]) {
+        let classes =
+            self.index.ending_with(simple).iter().filter(|it| !simple.is_empty() && simple_name(it.0) == simple);
+        classes.for_each(|&(_, class)| self.pin(class, Pin::NAME | Pin::NESTING | Pin::IDENTITY));
+    }
+
     fn keep_names(&mut self, classes: &Classes, pin: Pin) {
         let (program, object) = (self.tracer.program, self.tracer.program.known.object);
         let bounded = |list: &[TypeId]| list.iter().copied().filter(|&ty| ty != object).collect();
         let known =
             Classes { instances: bounded(&classes.instances), exposed: bounded(&classes.exposed), ..classes.clone() };
         let mut named = self.expand(&known);
-        // The name can come back to a call that loads it.
-        classes.exact.iter().for_each(|&class| self.expose(class));
+        // The name can come back to a call that loads it, or go to one of the platform's factories.
+        for &class in &classes.exact {
+            self.expose(class);
+            if pin.is_empty()
+                && self.spelled.is_some()
+                && program.app_class(class).is_some()
+                && program.extends_platform(class)
+            {
+                keep_constructible(self.tracer, class, takes_nothing(program), self.reason);
+            }
+        }
         if known != *classes {
             // Of a class that could be any, we go by what the code mentions: a literal, or its simple name.
-            let is_mentioned = |&class: &TypeId| {
-                let simple = class_name(program, class).rsplit(|byte| b"/$".contains(byte)).next().unwrap_or_default();
-                classes.exposed.contains(&object) && self.knowledge.literals.contains(class.index())
-                    || self.spelled.is_some_and(|spelled| spelled.has_string(simple))
-            };
-            named.extend(self.knowledge.exposed.iter().copied().filter(is_mentioned));
+            named.extend(self.knowledge.exposed.iter().filter(|class| self.knowledge.literals.contains(class.index())));
+            self.keep_spelled_names(pin);
         }
+        for class in named {
+            self.pin(class, Pin::NAME | pin);
+            // A member may be named after it, as a visitor's are.
+            self.knowledge.names.insert(simple_name(class_name(program, class)));
+        }
+    }
+
+    fn keep_spelled_names(&mut self, pin: Pin) {
+        let (program, Some(spelled)) = (self.tracer.program, self.spelled) else { return };
+        let is_spelled = |&class: &TypeId| spelled.has_string(simple_name(class_name(program, class)));
+        let named: Vec<TypeId> = self.knowledge.exposed.iter().copied().filter(is_spelled).collect();
         named.into_iter().for_each(|class| self.pin(class, Pin::NAME | pin));
     }
 
@@ -303,4 +328,9 @@ impl Applier<'_, '_, '_> {
             }
         }
     }
+}
+
+/// `C` of `a/B$C`.
+fn simple_name(name: &[u8]) -> &[u8] {
+    name.rsplit(|byte| b"/$".contains(byte)).next().unwrap_or(name)
 }

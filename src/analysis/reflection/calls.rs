@@ -74,6 +74,11 @@ pub enum Call {
     Name(Pin),
     /// Looks at a field or method object, which may be any that has escaped.
     Inspect(MemberKind, Uses),
+    /// The same, for a field or a method, and perhaps for a class.
+    InspectAny {
+        uses: Uses,
+        of_classes: bool,
+    },
     Serialize(usize),
     Deserialize,
     /// Gives the names of all classes.
@@ -127,7 +132,10 @@ pub fn classify(program: &Program, id: MethodId) -> Option<Call> {
         (b"java/lang/Object", b"getClass") => Call::GetClass,
         (b"java/lang/Class", _) => return on_class(name, string),
         (b"java/lang/reflect/AnnotatedElement", b"getAnnotations" | b"getDeclaredAnnotations") => {
-            Call::OnClass(0, Action::Navigate(Pin::ANNOTATIONS))
+            Call::InspectAny { uses: Uses::ANNOTATIONS, of_classes: true }
+        }
+        (b"java/lang/reflect/AccessibleObject" | b"java/lang/reflect/Member", _) => {
+            Call::InspectAny { uses: Uses::of_inspection(name)?, of_classes: false }
         }
         (b"java/lang/reflect/AnnotatedElement", _) => Call::OnClass(0, Action::Inspect(Pin::REFLECTED)),
         (b"java/lang/reflect/Proxy", b"newProxyInstance" | b"getProxyClass") => Call::OnClass(1, Action::Proxy),
@@ -234,7 +242,7 @@ fn on_class(name: &[u8], string: Option<usize>) -> Option<Call> {
         b"getMethods" | b"getDeclaredMethods" | b"getRecordComponents" => Call::List(Method, scope),
         b"getConstructors" | b"getDeclaredConstructors" => Call::List(Constructor, scope),
         b"getEnumConstants" => Call::OnClass(0, Action::EnumConstants),
-        b"getName" | b"getTypeName" => Call::Name(Pin::empty()),
+        b"getName" | b"getTypeName" | b"toString" => Call::Name(Pin::empty()),
         b"getSimpleName" | b"getCanonicalName" => Call::Name(Pin::NESTING),
         b"getPackage" | b"getPackageName" | b"getResource" | b"getResourceAsStream" => inspect(Pin::PACKAGE),
         b"getAnnotation" | b"getDeclaredAnnotation" | b"isAnnotationPresent" => inspect(Pin::REFLECTED),

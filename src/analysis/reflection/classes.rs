@@ -128,7 +128,8 @@ impl Walk<'_> {
     }
 
     /// The types that an object is cast to before any use; `None` if it may be used without a cast.
-    pub fn casts(&mut self, at: At) -> Option<Vec<TypeId>> {
+    /// With `or_tests`, a type that it is tested for counts too, though an object of another type would pass unharmed.
+    pub fn casts(&mut self, at: At, or_tests: bool) -> Option<Vec<TypeId>> {
         let mut types = Vec::new();
         let escapes =
             self.follow(at, (), |walk, Use { user, n }, ()| match (walk.inst(user).op, walk.library_call(user)) {
@@ -137,7 +138,7 @@ impl Walk<'_> {
                     Next::Stop
                 }
                 (Op::InstanceOf(ty), _) => {
-                    types.push(ty);
+                    types.push(if or_tests { ty } else { walk.program.known.object });
                     Next::Stop
                 }
                 (_, Some(call)) if call.is_in("java/lang/Class") && call.name == b"cast" && n == 1 => {

@@ -30,6 +30,8 @@ pub enum Effect {
     OnClasses(Classes, Action),
     /// Their names are put where a new name would be noticed. Each that stays needs these pins.
     Names(Classes, Pin),
+    /// A name is shown, perhaps by a `toString` whose result code compares with a string that it holds.
+    SpelledNames(Pin),
     /// Live code does this with member objects that have escaped.
     Inspect(MemberKind, Uses),
     Serialize(Classes),
@@ -62,7 +64,7 @@ impl Effect {
             Effect::OnClasses(classes, _) | Effect::Names(classes, _) | Effect::Serialize(classes) => {
                 classes.is_exact()
             }
-            Effect::Inspect(..) => true,
+            Effect::Inspect(..) | Effect::SpelledNames(_) => true,
             Effect::Deserialize(_) | Effect::LoadCode => false,
         }
     }
@@ -198,7 +200,7 @@ impl Walk<'_> {
                 Effect::Members(Lookup {
                     parameters: Some(Vec::new()),
                     casts: self
-                        .within(steps, |walk| walk.casts(at))
+                        .within(steps, |walk| walk.casts(at, false))
                         .or((made != program.known.object).then(|| vec![made])),
                     ..found
                 })
@@ -207,16 +209,27 @@ impl Walk<'_> {
                 // The target may be set later.
                 let known = target.map(|n| classes(self, n)).filter(|classes| *classes != Classes::default());
                 let targets = known.unwrap_or(Classes { instances: vec![program.known.object], ..Classes::default() });
-                let names = name.map_or_else(Texts::spelled, |name| texts(self, name));
+                let mut names = name.map_or_else(Texts::spelled, |name| texts(self, name));
+                // An animation along a path has two properties.
+                let is_text =
+                    |&n: &usize| self.inst(at).op.argument_type(program, n, made) == Some(program.known.string);
+                if let Some(second) = name.map(|n| n + 1).filter(|&n| n < self.inst(at).args.len()).filter(is_text) {
+                    names = Texts::collect(names.0.into_iter().chain(texts(self, second).0));
+                }
                 let capitalized = names.map(|name| {
                     name.iter().enumerate().map(|(n, it)| if n == 0 { it.to_ascii_uppercase() } else { *it }).collect()
                 });
                 let accessors = Texts(vec![b"get".into(), b"is".into(), b"set".into()]).then(&capitalized);
-                let find = |kind, names, uses| {
-                    Effect::Members(Lookup { names: Some(names), ..lookup(targets.clone(), kind, Scope::Public, uses) })
+                let find = |kind, scope, names, uses| {
+                    Effect::Members(Lookup { names: Some(names), ..lookup(targets.clone(), kind, scope, uses) })
                 };
-                let fields = names.is_exact().then(|| find(MemberKind::Field, names, Uses::READ | Uses::WRITE));
-                return fields.into_iter().chain([find(MemberKind::Method, accessors, Uses::CALL)]).collect();
+                let fields =
+                    names.is_exact().then(|| find(MemberKind::Field, Scope::Public, names, Uses::READ | Uses::WRITE));
+                // Animators find accessors through JNI, which ignores access.
+                return fields
+                    .into_iter()
+                    .chain([find(MemberKind::Method, Scope::Inherited, accessors, Uses::CALL)])
+                    .collect();
             }
             Call::OnClass(n, Action::Navigate(pin))
                 if pin != Pin::ANNOTATIONS && !self.within(steps, |walk| walk.class_escapes(at)) =>
@@ -227,6 +240,12 @@ impl Walk<'_> {
                 Classes { instances: vec![program.known.enumeration], ..Classes::default() },
                 Action::EnumConstants,
             ),
+            Call::InspectAny { uses, of_classes } => {
+                let members = [MemberKind::Field, MemberKind::Method].map(|kind| Effect::Inspect(kind, uses));
+                let classes =
+                    of_classes.then(|| Effect::OnClasses(Classes::any(program), Action::Navigate(Pin::ANNOTATIONS)));
+                return members.into_iter().chain(classes).collect();
+            }
             Call::OnClass(n, action) => Effect::OnClasses(classes(self, n), action),
             Call::GetClass | Call::Name(_) if is_unused => return Vec::new(),
             Call::GetClass if !self.within(steps, |walk| walk.identity_shows(at)) => return Vec::new(),
@@ -238,16 +257,16 @@ impl Walk<'_> {
                 let is_kept = self.within(steps, |walk| walk.name_is_kept(at));
                 // Where names change, only those that stay need to be made up as they were.
                 let (shown, classes) = (if self.renames() { Pin::empty() } else { pin }, classes(self, 0));
-                let names = is_kept.then(|| Effect::Names(classes.clone(), pin));
+                let names = if is_kept { Effect::Names(classes.clone(), pin) } else { Effect::SpelledNames(pin) };
                 let shown = Effect::OnClasses(classes, Action::Inspect(shown | Pin::IDENTITY));
-                return names.into_iter().chain((is_kept || !self.renames()).then_some(shown)).collect();
+                return [names].into_iter().chain((is_kept || !self.renames()).then_some(shown)).collect();
             }
             Call::Inspect(_, Uses::TYPES | Uses::OWNER) if !self.within(FEW_STEPS, |walk| walk.class_escapes(at)) => {
                 return Vec::new();
             }
             Call::Inspect(kind, uses) => Effect::Inspect(kind, uses),
             Call::Serialize(n) => Effect::Serialize(classes(self, n)),
-            Call::Deserialize => match self.within(FEW_STEPS, |walk| walk.casts(at)) {
+            Call::Deserialize => match self.within(FEW_STEPS, |walk| walk.casts(at, true)) {
                 Some(casts) if casts.iter().all(|&ty| holds_nothing_of_ours(program, ty)) => return Vec::new(),
                 casts => Effect::Deserialize(casts.unwrap_or_default()),
             },

@@ -10,7 +10,7 @@ use super::AFFIXED;
 use super::apply::{Applier, note};
 use super::calls::{MemberKind, Scope};
 use super::effects::Lookup;
-use super::texts::{ANYTHING, is_wildcard, match_text};
+use super::texts::{ANYTHING, Texts, is_wildcard, match_text};
 use super::uses::Uses;
 use crate::analysis::liveness::ancestors;
 use crate::analysis::pins::{Node, Pin};
@@ -153,8 +153,12 @@ impl Applier<'_, '_, '_> {
             owner,
             Pin::IDENTITY | Pin::SHAPE | if program.is_interface(owner) { Pin::LIVE } else { Pin::empty() },
         );
-        if lookup.is_scan && self.effective(lookup.kind, lookup.uses).contains(Uses::NAME) {
-            self.obtained.push(member.name(program));
+        // Only code that means to can write a final field, as a hook into a library does.
+        if lookup.uses.contains(Uses::WRITE)
+            && lookup.names.as_ref().is_some_and(Texts::is_exact)
+            && lookup.kind == MemberKind::Field
+        {
+            self.pin(member, Pin::WRITTEN);
         }
         // The last release may have stored its name, as WorkManager does.
         if lookup.classes.from_unknown_names && lookup.casts.as_ref().is_some_and(|casts| !casts.is_empty()) {
@@ -178,7 +182,6 @@ impl Applier<'_, '_, '_> {
         })
     }
 
-    /// In all but its name.
     /// The part of a look-up's test whose answer no pass changes.
     fn is_of_kind(&self, member: Member, lookup: &Lookup) -> bool {
         let (program, name) = (self.tracer.program, member.name(self.tracer.program));
@@ -266,6 +269,12 @@ impl Applier<'_, '_, '_> {
         let uses = uses | reached.unwrap_or_default();
         if reached.replace(uses) == Some(uses) {
             return;
+        }
+        if uses.contains(Uses::NAME) {
+            // Code may make `setSize` of `getSize`.
+            let name = program.names.string(member.name(program));
+            let stems = [&b""[..], b"get", b"set", b"is"].into_iter().filter_map(|prefix| name.strip_prefix(prefix));
+            stems.for_each(|word| self.knowledge.names.insert(word));
         }
         let needs = [
             (Uses::READ, if is_field { Pin::READ } else { Pin::empty() }),

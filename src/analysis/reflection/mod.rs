@@ -110,7 +110,9 @@ impl Extent {
                 Extent { inspections: self.inspections.map(|uses| uses & Uses::NAME), ..base }
             }
             Effect::OnClasses(_, Action::Navigate(_)) => Extent { annotation_classes: self.annotation_classes, ..base },
-            Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(..) => self,
+            Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(..) | Effect::SpelledNames(_) => {
+                self
+            }
             _ => base,
         }
     }
@@ -445,12 +447,10 @@ impl<'a> Reflection<'a> {
             index: self.index,
             knowledge: &mut self.knowledge,
             visited: &mut applied.visited,
-            obtained: Vec::new(),
             spelled: self.spelled.as_ref(),
             reaches: explanation.and_then(|it| it.reaches.as_deref()),
             reason,
         };
         applier.apply(&key.0);
-        applier.obtained.into_iter().for_each(|name| self.knowledge.names.insert(program.names.string(name)));
     }
 }

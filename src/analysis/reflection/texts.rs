@@ -44,7 +44,7 @@ impl Texts {
         Self::of(&[SPELLED])
     }
 
-    fn collect(texts: impl IntoIterator<Item = Vec<u8>>) -> Self {
+    pub fn collect(texts: impl IntoIterator<Item = Vec<u8>>) -> Self {
         let mut texts: Vec<_> = texts.into_iter().collect();
         texts.iter_mut().for_each(|text| text.dedup_by(|b, a| *a == SPELLED && *b == SPELLED));
         texts.sort_unstable();
@@ -148,7 +148,10 @@ impl Walk<'_> {
             (b"java/lang/String", b"format") => self.part(made, inst.args.len().checked_sub(2)?).map(formatted),
             (b"java/lang/String", b"replace") => match (self.part(made, 0), self.part(made, 1), self.part(made, 2)) {
                 (texts, old, new) if old.is_exact() && old.0.len() == 1 && new.0.len() == 1 && !old.0[0].is_empty() => {
-                    texts.map(|text| replaced(text, &old.0[0], &new.0[0]))
+                    // What is replaced may also be in the part that we cannot see, as in `LoginScreen`.
+                    let unseen = (!texts.is_exact() && new.0[0].len() > 1)
+                        .then(|| [&[SPELLED], &new.0[0][..], &[SPELLED]].concat());
+                    Texts::collect(texts.0.iter().map(|text| replaced(text, &old.0[0], &new.0[0])).chain(unseen))
                 }
                 (texts, ..) => texts.blurred(),
             },

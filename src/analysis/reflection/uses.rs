@@ -74,13 +74,15 @@ struct Survey {
     usages: Vec<Usage>,
     guards: FxHashMap<At, Vec<(Edge, usize)>>,
     is_list: bool,
+    /// A member that passes no guard still makes code do something.
+    notices_others: bool,
 }
 
 impl Walk<'_> {
     /// How the result of a look-up is used. Members of a list that no usage accepts are never noticed.
     pub fn usages(&mut self, result: At, is_list: bool) -> Vec<Usage> {
         let unused = Usage { casts: Some(Vec::new()), ..Usage::default() };
-        let mut survey = Survey { usages: vec![unused], guards: FxHashMap::default(), is_list };
+        let mut survey = Survey { usages: vec![unused], guards: FxHashMap::default(), is_list, notices_others: false };
         let mut is_counted = false;
         let escapes =
             self.follow(result, (is_list, 0), |walk, usage, tag: Tag| match (tag.0, walk.inst(usage.user).op) {
@@ -114,7 +116,8 @@ impl Walk<'_> {
             survey.usages[index].uses |= Uses::ESCAPES;
             survey.usages[index].casts = None;
         }
-        let is_filtered = survey.usages.len() > 1 && survey.usages[0].uses.is_empty() && !is_counted;
+        let is_filtered =
+            survey.usages.len() > 1 && survey.usages[0].uses.is_empty() && !is_counted && !survey.notices_others;
         survey.usages.split_off(usize::from(is_filtered))
     }
 
@@ -172,7 +175,7 @@ impl Walk<'_> {
         let usage = &mut survey.usages[index];
         usage.uses |= uses;
         if call.name == b"newInstance" {
-            let casts = self.nested(|walk| walk.casts(user)).flatten();
+            let casts = self.nested(|walk| walk.casts(user, false)).flatten();
             usage.casts = usage.casts.take().zip(casts).map(|(known, new)| [known, new].concat());
         }
         Next::Stop
@@ -202,8 +205,54 @@ impl Walk<'_> {
                 found.extend(edges.into_iter().map(|edge| (edge, survey.usages.len() - 1)));
             }
         }
+        survey.notices_others |= !found.is_empty() && !self.is_idle_unless(member, &found);
         survey.guards.insert(member, found.clone());
         found
+    }
+
+    /// Whether the code that has the member, until it passes a guard, only asks about it and goes on to the next.
+    fn is_idle_unless(&self, member: At, guards: &[(Edge, usize)]) -> bool {
+        let (body, layout) = (self.body(member.method), self.layout(member.method));
+        let (home, dominators) = (layout.homes[member.value.index()], &layout.dominators);
+        let is_index =
+            |value: Value| matches!(body[member.value].op, Op::ArrayGet(_)) && body[member.value].args[1] == value;
+        let is_idle = |value: Value| match (body[value].op, self.library_call(member.with(value))) {
+            (_, Some(call)) => {
+                call.class.starts_with(b"java/lang/reflect/")
+                    || call.is_in("java/lang/String")
+                    || call.is_in("java/lang/Class")
+                    || call.name == b"equals"
+            }
+            (Op::Invoke(..), _) => {
+                let name = self.called_name(member.with(value));
+                name == b"areEqual" || name.starts_with(b"checkNotNull")
+            }
+            (Op::Binary(BinaryOp::Add, _), _) => is_index(body[value].args[0]),
+            (Op::Return, _) => matches!(body[member.value].op, Op::Param(_)),
+            (
+                Op::Binary(BinaryOp::And, _)
+                | Op::If(_)
+                | Op::Goto
+                | Op::Phi
+                | Op::Param(_)
+                | Op::String(_)
+                | Op::Class(_),
+                _,
+            ) => true,
+            (op, _) => matches!(
+                op,
+                Op::Cast(_) | Op::Get(_) | Op::GetStatic(_) | Op::ArrayGet(_) | Op::ArrayLength | Op::NullCheck
+            ),
+        };
+        let is_unguarded = |&block: &BlockId| {
+            dominators.dominates(home, block)
+                && !guards.iter().any(|&(edge, _)| dominators.edge_dominates(body, edge, block))
+        };
+        let after_member = |block: BlockId| {
+            let skipped = if block == home { body.index_in(home, member.value) + 1 } else { 0 };
+            body[block].insts[skipped..].iter().copied()
+        };
+        body.block_ids().filter(is_unguarded).flat_map(after_member).all(is_idle)
     }
 
     /// The values that are true, or not null, only if the member has an annotation or a name.
@@ -308,7 +357,16 @@ impl Walk<'_> {
             };
             let returns = program.proto_of(call.method).returns;
             let is_text = call.class.starts_with(b"java/lang/String");
-            if MESSAGES.iter().any(|class| call.class.starts_with(class))
+            // A stream that the method opens may lead to a file.
+            let is_own_stream =
+                call.class.starts_with(b"java/io/") && matches!(walk.inst(walk.argument(user, 0)).op, Op::New(_));
+            // Indexes that fit one name may be past the end of a shorter one.
+            let may_overrun = call.name == b"substring"
+                && n == 0
+                && (inst.args.len() > 2 || walk.body(user.method).as_const(inst.args[1]).is_some());
+            if is_own_stream || may_overrun {
+                Next::Pass(())
+            } else if MESSAGES.iter().any(|class| call.class.starts_with(class))
                 || program.is_subtype(program[call.method].owner, program.known.throwable)
             {
                 Next::Stop

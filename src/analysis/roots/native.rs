@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::package::{Mention, Outside};
-use crate::analysis::liveness::{Tracer, ancestors};
+use crate::analysis::liveness::{Tracer, ancestors, signature_classes};
 use crate::analysis::pins::Pin;
 use crate::program::{Access, Program, StringId, TypeId};
 
@@ -15,11 +15,18 @@ pub fn has_native_methods(program: &Program) -> bool {
 }
 
 /// The classes that native code names, is declared in or is handed, with their relatives.
-fn handled_classes(program: &Program, outside: &Outside) -> FxHashSet<TypeId> {
+fn handled_classes(tracer: &Tracer, outside: &Outside) -> FxHashSet<TypeId> {
+    let program = tracer.program;
     let mut direct: FxHashSet<_> = outside.classes.iter().filter(|it| it.1 >= Mention::Data).map(|it| it.0).collect();
     for method in program.app_methods().filter(|&method| program[method].access.contains(Access::NATIVE)) {
         direct.insert(program[method].owner);
-        direct.extend(program.argument_types(method).map(|ty| program.names.base_type(ty)));
+        direct.extend(
+            program
+                .argument_types(method)
+                .chain([program.proto_of(method).returns])
+                .map(|ty| program.names.base_type(ty)),
+        );
+        direct.extend(signature_classes(program, &tracer.retention().signature(program, method.into())).0);
     }
     let below = direct.into_iter().filter(|&ty| program.app_class(ty).is_some()).flat_map(|ty| program.subtypes(ty));
     below.collect::<FxHashSet<_>>().into_iter().flat_map(|ty| ancestors(program, ty)).collect()
@@ -31,7 +38,7 @@ pub fn keep_spelled_members(tracer: &mut Tracer, outside: &Outside) {
     if outside.native_library.is_none() && !has_native_methods(program) {
         return;
     }
-    let handled = handled_classes(program, outside);
+    let handled = handled_classes(tracer, outside);
     let reason = tracer.cause(match &outside.native_library {
         Some(library) => format!("its name in native code, such as {library}"),
         None => "native code that is not in the package can use it".into(),

@@ -53,8 +53,10 @@ fn rule_for(facts: Facts, body: &Body, value: Value, log_level: u8) -> Option<As
             };
             let mut rule = assumptions.methods.get(&method.def).or_else(target).copied();
             if let Some(level) = level_of(facts, body, value, method.def) {
+                // Its answer may guard a message that no rule removes.
+                let is_question = facts.program.names.string(facts.program[method.def].name) == b"isLoggable";
                 let is_removed = level <= log_level
-                    || rule.is_some_and(|rule| rule.no_side_effects && rule.value.is_none() && level > 0);
+                    || rule.is_some_and(|rule| rule.no_side_effects && rule.value.is_none() && !is_question);
                 let silent =
                     Assumed { no_side_effects: true, value: Some(rules::Value::Range(0, 0)), ..Assumed::default() };
                 rule = (is_removed && level > 0).then_some(silent).or(rule);

@@ -10,7 +10,8 @@
 //!
 //! Sound because the list's class is exactly `ArrayList`, each `next` follows a `hasNext` that held, and nothing that
 //! runs meanwhile can resize the list or synchronise with a thread that does, so the iterator would not have thrown.
-//! It declines for any other use of the iterator, and in a method that catches `ConcurrentModificationException`.
+//! It declines for any other use of the iterator, and, if the app catches `ConcurrentModificationException` anywhere,
+//! for a list that another thread could have.
 
 use rustc_hash::FxHashSet;
 
@@ -60,10 +61,6 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
     else {
         return 0;
     };
-    let mut caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
-    if caught.any(|ty| program.names.descriptor(ty) == b"Ljava/util/ConcurrentModificationException;") {
-        return 0;
-    }
     let non_null = NonNull::new(facts, body);
     let known = Evaluation::new(facts, body, &non_null);
     let is_of_list =
@@ -122,7 +119,8 @@ impl Finder<'_> {
                 false if self.may_resize(list, inst, completed) => Step::Unknown,
                 false => Step::Pass,
             };
-            Trace::new(body, self.place(user), BUDGET, Step::Unknown, look).is_some()
+            (!self.facts.knowledge.expects_races || self.is_private_at(list, user))
+                && Trace::new(body, self.place(user), BUDGET, Step::Unknown, look).is_some()
         };
         (uses.iter().all(is_undisturbed) && walk.steps.iter().all(|&step| self.is_announced(&walk, step)))
             .then_some(walk)

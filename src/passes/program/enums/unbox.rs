@@ -25,7 +25,8 @@ use crate::passes::App;
 use crate::passes::program::rewiring::Rewiring;
 use crate::program::{Access, FieldId, MethodId, Origin, Program, Proto, TypeId};
 
-const PINNED: Pin = Pin::LIVE.union(Pin::NAME).union(Pin::SHAPE).union(Pin::OPAQUE).union(Pin::FROZEN);
+const PINNED: Pin =
+    Pin::LIVE.union(Pin::NAME).union(Pin::SHAPE).union(Pin::OPAQUE).union(Pin::FROZEN).union(Pin::PASSED_BY);
 
 struct Enum {
     /// By ordinal, each with the holders that no code reads too early.

@@ -148,7 +148,13 @@ impl Finder<'_> {
                 return self.uses.elements.push((value, enumeration));
             }
             (Op::Get(field), Some((_, 0))) => Change::Field(field.def),
-            (Op::Invoke(..), Some((_, 1))) if self.is_array_clone(inst) => return,
+            (Op::Invoke(_, callee), Some((enumeration, 1))) if self.is_array_clone(inst) => {
+                // An array of numbers is no `Object[]`.
+                return self
+                    .uses
+                    .boxed
+                    .extend((program.names.element(callee.owner) != Some(enumeration)).then_some(enumeration));
+            }
             (Op::Invoke(call, callee), Some((enumeration, 0))) if call != Call::Static => {
                 let target =
                     program.dispatch(enumeration, callee.def).filter(|_| call != Call::Super).unwrap_or(callee.def);

@@ -33,7 +33,7 @@ pub fn choose_names(app: &App, families: &[Family<MethodId>], kept: &KeptNames, 
     let callers = Callers::new(app);
     let mut groups = Groups::new(app, families, kept, &callers);
     let chosen_package = rules.repackage_classes.as_ref().or(rules.flatten_package_hierarchy.as_ref());
-    // A class in the root package has a null `Package`.
+    // A class in the root package has a null `Package`, and no dot in its name.
     let usual_package = if callers.ask_for_packages { "a" } else { "" };
     let target = chosen_package.map_or(usual_package, String::as_str).replace('.', "/");
 
@@ -90,7 +90,7 @@ impl Callers {
     fn new(app: &App) -> Self {
         let program = &app.program;
         let calls = |&ty: &TypeId| {
-            let (mut checks_access, mut asks_for_package) = (false, false);
+            let (mut checks_access, mut asks_for_package, mut asks_for_name, mut cuts) = (false, false, false, false);
             let mut visit = |item| {
                 let Item::Method(called) = item else { return };
                 let (called, names) = (&program[called.def], &program.names);
@@ -98,10 +98,12 @@ impl Callers {
                     let (owner, name) = (names.descriptor(called.owner), names.string(called.name));
                     checks_access |= is_checked_against_caller(owner, name);
                     asks_for_package |= owner == b"Ljava/lang/Class;" && name.starts_with(b"getPackage");
+                    asks_for_name |= owner == b"Ljava/lang/Class;" && name == b"getName";
+                    cuts |= owner == b"Ljava/lang/String;" && name == b"lastIndexOf";
                 }
             };
             program[ty].methods.iter().for_each(|&method| app.bodies.for_each_item(program, method, &mut visit));
-            (checks_access.then_some(ty), asks_for_package)
+            (checks_access.then_some(ty), asks_for_package || asks_for_name && cuts)
         };
         let (checking, asking): (Vec<_>, Vec<_>) = program.app_classes.par_iter().map(calls).unzip();
         Self { checking_access: checking.into_iter().flatten().collect(), ask_for_packages: asking.contains(&true) }
