@@ -202,6 +202,10 @@ impl Facts<'_> {
                 && program.class_initializer(class).is_none()
         };
         let class = self.initialises(op).filter(|&class| !has_begun(class))?;
+        // A static value is there only once its own class has begun.
+        if matches!(op, Op::GetStatic(field) | Op::PutStatic(field) if self.program[field.def].value.is_some()) {
+            return Some(class);
+        }
         self.program
             .superclasses(class)
             .take(8)

@@ -8,7 +8,7 @@ public class Names {
   public static class Keyed { public String toString() { return "keyed"; } }
   public static class Bean {
     public void setColour(int colour) { System.out.println("colour " + colour); }
-    public void setWeight(int weight) { System.out.println("DEAD"); }
+    public void paint(int colour) { System.out.println("DEAD"); }
   }
   public static class Model {
     public static final Object Companion = new Maker();

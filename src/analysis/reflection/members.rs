@@ -145,6 +145,10 @@ impl Applier<'_, '_, '_> {
     fn find(&mut self, class: TypeId, member: Member, lookup: &Lookup) {
         let (program, owner) = (self.tracer.program, member.owner(self.tracer.program));
         if !self.explanation_allows(class, member) {
+            // With fewer parameters, it could become what the explanation describes.
+            if lookup.kind == MemberKind::Method && !self.reaches_only_annotated() {
+                self.pin(member, Pin::PASSED_BY);
+            }
             return;
         }
         self.reach(member, lookup.uses);

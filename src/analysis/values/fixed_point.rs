@@ -378,12 +378,15 @@ fn initial(facts: Facts, field: FieldId) -> Fact {
     if facts.pins.field(field).intersects(Pin::WRITTEN | Pin::OPAQUE) {
         return facts.declared(def.ty);
     }
-    match &def.value {
-        _ if facts.knowledge.fields.is_written_first(field) => Fact::Never,
-        None => Fact::constant(Kind::of(program, def.ty), 0),
+    let zero = Fact::constant(Kind::of(program, def.ty), 0);
+    let given = match &def.value {
+        _ if facts.knowledge.fields.is_written_first(field) => return Fact::Never,
+        None => return zero,
         Some(Encoded::Item(Item::String(string))) => Fact::object(Object::String(*string)),
         Some(value) => {
             value.bits().map_or(facts.declared(def.ty), |bits| Fact::constant(Kind::of(program, def.ty), bits))
         }
-    }
+    };
+    // ART gives a class its static values only once its supertypes' initialisers have run.
+    if facts.starts_unseen(def.owner) { given } else { given.join(program, zero) }
 }

@@ -18,6 +18,9 @@ public class Main {
     String name() { return Rt.never ? name() : "limited"; }
   }
 
+  static class Peeking { static String seen = "saw " + Fixed.size; }
+  static class Fixed extends Peeking { static int size = 64; }
+
   interface Far { Far FIRST = new Listed(); default String far() { return "far"; } }
   interface Near extends Far {}
   static class Listed implements Near {
@@ -33,6 +36,7 @@ public class Main {
     below = new Below();
     below.early();
     below.late();
+    Rt.print(Fixed.size + " " + Peeking.seen);
     if (Rt.never) Limited.limit = 9;
     bases[0] = new Plain();
     bases[1] = new Limited();

@@ -161,10 +161,12 @@ impl Finder<'_> {
                 match inherited_call(self.facts, inst) {
                     _ if program.is_constructor(target) => return self.construct(value, enumeration),
                     _ if program[target].owner == enumeration && target == callee.def => Change::Call,
-                    _ if program[target].origin != Origin::Library => return self.uses.boxed.push(enumeration),
-                    Some(b"ordinal") => Change::Ordinal,
-                    Some(b"name" | b"toString") => Change::Name,
-                    _ => return self.uses.boxed.push(enumeration),
+                    Some(b"ordinal") if program[target].origin == Origin::Library => Change::Ordinal,
+                    Some(b"name" | b"toString") if program[target].origin == Origin::Library => Change::Name,
+                    _ => {
+                        self.uses.boxed.push(enumeration);
+                        return self.arguments(value, 1);
+                    }
                 }
             }
             (Op::Invoke(_, callee), _) if program[callee.def].origin == Origin::Library && !inst.args.is_empty() => {

@@ -121,7 +121,11 @@ fn can_merge(app: &App, survey: &Survey, source: TypeId, target: TypeId) -> bool
         Some(callee) => program.is_interface(named.owner) || !program.is_interface(program[callee].owner),
         None => true,
     };
+    // The initialiser above runs before the class below has its static values.
+    let sees_more =
+        program.class_initializer(source).is_some() && lower.fields.iter().any(|&it| program[it].value.is_some());
     (!has_statics || starts_nothing)
+        && !sees_more
         && !upper.methods.iter().copied().any(is_hidden_by)
         && !lower.fields.iter().any(hides_field)
         && !lower.methods.iter().any(hides_method)

@@ -1,8 +1,10 @@
 import rt.Rt;
 
-/** An array of an enum that could be unboxed is cloned as an `Object[]`. */
+/** Enums that could be unboxed, but for an array that is cloned as an `Object[]`, or a call on another enum. */
 public class Main {
   enum Side { LEFT, RIGHT }
+  enum Tone { LOW, HIGH }
+  enum Other { ONLY }
 
   static Side[] sides = {Side.LEFT, Side.RIGHT};
 
@@ -11,5 +13,6 @@ public class Main {
     Side[] copy = (Side[]) objects.clone();
     copy[args.length] = Side.RIGHT;
     Rt.print(copy[0].ordinal() + " " + sides[0].ordinal());
+    Rt.print((Rt.never ? Tone.LOW : Tone.HIGH).equals(Other.ONLY));
   }
 }
