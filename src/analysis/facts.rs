@@ -108,7 +108,8 @@ impl Facts<'_> {
         let traits = self.traits(method);
         match self.knowledge.summaries.shape(method) {
             _ if self.assumptions.methods.contains_key(&method) => None,
-            Shape::Returns(n) => Some(n.into()),
+            // The verifier cannot tell that one class which the device lacks extends another.
+            Shape::Returns(n) => self.program.always_loads(self.program.proto_of(method).returns).then_some(n.into()),
             _ => (traits.contains(Trait::RETURNS_RECEIVER) || traits.contains(Trait::NULL_CHECK | Trait::NON_NULL))
                 .then_some(0),
         }

@@ -54,8 +54,10 @@ impl Devices {
 
     /// Up to API 32, the verifier rejects returning a class that the device lacks as one of its superclasses.
     pub fn needs_cast_to_return(self, program: &Program, actual: RefType, returns: TypeId) -> bool {
-        let is_checked =
-            || returns != program.known.object && program.class(returns).is_some_and(|it| !it.access.is_interface());
+        let is_checked = || {
+            let is_class = program.class(returns).is_some_and(|it| !it.access.is_interface());
+            returns != program.known.object && (is_class || !program.always_loads(returns))
+        };
         self.min_api <= 32
             && actual.class().is_some_and(|ty| ty != returns && !program.always_loads(ty))
             && is_checked()

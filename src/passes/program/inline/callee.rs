@@ -317,7 +317,9 @@ impl Caller {
         {
             return None;
         }
-        if !rules.devices.can_inline(program, inlined, class)
+        // Where a class is missing, only a signature can tell the verifier that a value is of it.
+        if !program.is_complete(program.proto_of(inlined.method).returns)
+            || !rules.devices.can_inline(program, inlined, class)
             || !self.suits_constructor(program, rules, body, call, callee, inlined)
         {
             return None;
