@@ -71,3 +71,18 @@ impl Emitter<'_> {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pair_is_clobbered_and_clobbers_by_either_half() {
+        let of = |to, from, kind| Move { to, from: Source::Register(from), kind };
+        let clobbered =
+            |writer: Move, kind| (0..8).filter(|&from| writer.clobbers(&of(9, from, kind))).collect::<Vec<_>>();
+        assert_eq!(clobbered(of(4, 0, Kind::Wide), Kind::Narrow), [4, 5]);
+        assert_eq!(clobbered(of(4, 0, Kind::Narrow), Kind::Wide), [3, 4]);
+        assert_eq!(clobbered(of(4, 0, Kind::Wide), Kind::Wide), [3, 4, 5]);
+    }
+}
