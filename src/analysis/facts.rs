@@ -312,7 +312,7 @@ impl Facts<'_> {
             program.class(ty).is_some_and(|class| !class.access.is_interface() && class.origin != Origin::Shadowed)
         };
         let is_ours = |ty| program.app_class(ty).is_some();
-        let is_plain = || program.superclasses(own).all(|class| is_ours(class) || class == program.known.object);
+        let is_plain = || !program.extends_platform(own);
         let is_collection = || {
             matches!(
                 program.names.descriptor(ty),

@@ -102,6 +102,10 @@ impl Fields {
     /// The fields that are written before any read, each with its flags. `facts` knows effects.
     pub fn find_written_first(facts: Facts, bodies: &Bodies) -> Vec<(FieldId, u16)> {
         let program = facts.program;
+        let targets = &facts.knowledge.targets;
+        let is_exposed = targets.any_instance(program, |class| {
+            facts.pins.class(class).contains(Pin::UNCONSTRUCTED) || facts.has_finalizer(class)
+        });
         let in_class = |&ty: &TypeId| {
             let Some(class) = program.app_class(ty) else { return Vec::new() };
             let is_first = facts.starts_unseen(ty);
@@ -109,13 +113,10 @@ impl Fields {
             let mut found =
                 initialiser.map(|body| singletons(facts, body, first_stores(facts, body))).unwrap_or_default();
 
-            let is_exposed =
-                |&class: &TypeId| facts.pins.class(class).contains(Pin::UNCONSTRUCTED) || facts.has_finalizer(class);
-            let targets = &facts.knowledge.targets;
             if class.fields.is_empty()
                 || facts.knowledge.fields.skipped.contains(&ty)
                 || targets.is_open(ty)
-                || targets.instances(ty).iter().any(is_exposed)
+                || is_exposed[ty.index()]
             {
                 return found;
             }

@@ -1,5 +1,7 @@
 //! Which classes have instances, and which methods each virtual call can reach.
 
+use std::ops::Range;
+
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -7,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::pins::{Pin, Pins};
 use crate::ids;
 use crate::ir::{Bodies, Call, Op};
-use crate::program::{MethodId, MethodRef, Origin, Program, TypeId};
+use crate::program::{Class, MethodId, MethodRef, Origin, Program, TypeId};
 
 ids! {
     /// All virtual calls that name one method through one owner.
@@ -30,10 +32,19 @@ pub struct Site {
     pub is_open: bool,
 }
 
+#[derive(Clone)]
+enum Instances {
+    /// Of a class: a part of [`Targets::made`].
+    Run(Range<usize>),
+    Listed(Vec<TypeId>),
+}
+
 #[derive(Default)]
 pub struct Targets {
-    /// By type: the app's instantiated classes that are subtypes of it.
-    instances: Vec<Vec<TypeId>>,
+    /// The instantiated classes that are not the library's, in the order of their places.
+    made: Vec<TypeId>,
+    /// By type: which of them are its subtypes.
+    instances: Vec<Instances>,
     /// By type: it may have subtypes that we cannot see.
     is_open: Vec<bool>,
     is_made_outside: Vec<bool>,
@@ -48,7 +59,7 @@ impl Targets {
     pub fn new(program: &Program, bodies: &Bodies, pins: &Pins) -> Self {
         let count = program.names.type_count();
         let mut this = Self {
-            instances: vec![Vec::new(); count],
+            instances: vec![Instances::Listed(Vec::new()); count],
             is_open: vec![true; count],
             is_made_outside: vec![false; count],
             ..Self::default()
@@ -84,22 +95,35 @@ impl Targets {
                 || has_open_subtype
                 || class.origin != Origin::App;
             if class.origin != Origin::Library && (this.is_made_outside[ty.index()] || made.contains(&ty)) {
-                let supertypes = program.superclasses(ty).chain(program.all_interfaces(ty).iter().copied());
-                let seen =
-                    supertypes.filter(|&ty| program.class(ty).is_some_and(|class| class.origin != Origin::Library));
-                seen.for_each(|supertype| this.instances[supertype.index()].push(ty));
+                this.made.push(ty);
             }
         }
+        this.sort_instances(program);
         this.sites =
             (0..this.index.len()).into_par_iter().map(|site| this.site(program, pins, this.index[site])).collect();
         this
+    }
+
+    fn sort_instances(&mut self, program: &Program) {
+        let is_seen = |ty: TypeId| program.class(ty).is_some_and(|class| class.origin != Origin::Library);
+        self.made.sort_by_cached_key(|&class| program.place(class));
+        for class in program.classes().filter(|class| is_seen(class.ty) && !class.access.is_interface()) {
+            self.instances[class.ty.index()] = Instances::Run(program.subclasses_among(&self.made, class.ty));
+        }
+        for &class in &self.made {
+            for ty in program.all_interfaces(class).iter().chain([&class]).filter(|&&ty| is_seen(ty)) {
+                if let Instances::Listed(instances) = &mut self.instances[ty.index()] {
+                    instances.push(class);
+                }
+            }
+        }
     }
 
     fn site(&self, program: &Program, pins: &Pins, method: MethodRef) -> Site {
         let is_overridable =
             |method: MethodId| pins.method(method).contains(Pin::OVERRIDDEN) && !program[method].access.is_final();
         let mut site = Site { method, targets: Vec::new(), is_open: self.is_open(method.owner) };
-        for &class in self.instances(method.owner) {
+        for class in program.dispatching_alike(self.instances(method.owner), method.def).map(|run| run[0]) {
             match dispatch(program, class, method.def) {
                 Some(target) if program[target].origin == Origin::App => site.targets.push(target),
                 // What an unseen subclass or an old device runs instead.
@@ -121,9 +145,27 @@ impl Targets {
         site
     }
 
-    /// Meaningful for the app's own types.
+    /// In the order of their places. Meaningful for the app's own types.
     pub fn instances(&self, ty: TypeId) -> &[TypeId] {
-        self.instances.get(ty.index()).map_or(&[], |instances| instances)
+        match self.instances.get(ty.index()) {
+            Some(Instances::Run(run)) => &self.made[run.clone()],
+            Some(Instances::Listed(instances)) => instances,
+            None => &[],
+        }
+    }
+
+    /// By type: whether one of its [instances](Targets::instances) passes the test.
+    pub fn any_instance(&self, program: &Program, test: impl Fn(TypeId) -> bool) -> Vec<bool> {
+        let mut found = vec![false; program.names.type_count()];
+        let mut pending: Vec<TypeId> = self.made.iter().copied().filter(|&class| test(class)).collect();
+        while let Some(ty) = pending.pop() {
+            if !std::mem::replace(&mut found[ty.index()], true) {
+                pending.extend(program.class(ty).into_iter().flat_map(|class| class.supertypes()));
+            }
+        }
+        let is_library = |class: &&Class| class.origin == Origin::Library;
+        program.classes().filter(is_library).for_each(|class| found[class.ty.index()] = false);
+        found
     }
 
     /// Whether it may have instances besides [`Targets::instances`].

@@ -1,15 +1,18 @@
 //! Subtyping, in constant time for classes and logarithmic time for interfaces.
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::depths::Depths;
 use super::{Origin, Program, TypeId};
 
 #[derive(Clone, Default)]
 struct Node {
     /// The preorder numbers of the class and its subclasses. Empty in a cycle.
-    subclasses: std::ops::Range<u32>,
+    subclasses: Range<u32>,
     /// All that it implements, sorted.
     interfaces: Arc<[TypeId]>,
     subtypes: Vec<TypeId>,
@@ -88,6 +91,7 @@ impl Program {
 
     pub fn rebuild_hierarchy(&mut self) {
         self.hierarchy = Hierarchy::new(self);
+        self.depths = Depths::new(self);
     }
 
     pub(super) fn class_in_cycle(&self) -> Option<TypeId> {
@@ -99,6 +103,22 @@ impl Program {
         &self.hierarchy.order
     }
 
+    /// The class's number in a walk down the tree of superclasses.
+    pub fn place(&self, class: TypeId) -> u32 {
+        self.places(class).start
+    }
+
+    /// The places of the class and its subclasses.
+    pub fn places(&self, class: TypeId) -> Range<u32> {
+        self.node(class).map_or(0..0, |node| node.subclasses.clone())
+    }
+
+    /// Where the class and its subclasses stand among `classes`, which are in the order of their places.
+    pub fn subclasses_among(&self, classes: &[TypeId], class: TypeId) -> Range<usize> {
+        let (places, find) = (self.places(class), |place| classes.partition_point(|&it| self.place(it) < place));
+        find(places.start)..find(places.end)
+    }
+
     /// The class and its superclasses, ending with `Object` or with one that has no definition.
     pub fn superclasses(&self, ty: TypeId) -> impl Iterator<Item = TypeId> {
         std::iter::successors(Some(ty), |&ty| self.class(ty)?.superclass)
@@ -106,7 +126,17 @@ impl Program {
 
     /// Whether it or a superclass other than `Object` is not the app's, and so may have methods that we cannot see.
     pub fn extends_platform(&self, ty: TypeId) -> bool {
-        self.superclasses(ty).any(|ty| ty != self.known.object && self.app_class(ty).is_none())
+        self.shallow_superclasses(ty).any(|ty| ty != self.known.object && self.app_class(ty).is_none())
+    }
+
+    /// The type and all its supertypes.
+    pub fn ancestors(&self, ty: TypeId) -> impl Iterator<Item = TypeId> {
+        self.superclasses(ty).chain(self.all_interfaces(ty).iter().copied())
+    }
+
+    /// [`Program::ancestors`] without the deep classes.
+    pub fn shallow_ancestors(&self, ty: TypeId) -> impl Iterator<Item = TypeId> {
+        self.shallow_superclasses(ty).chain(self.all_interfaces(ty).iter().copied())
     }
 
     /// Every interface that the type is known to implement or extend, however indirectly.
@@ -120,13 +150,13 @@ impl Program {
     }
 
     /// The type and all its subtypes.
-    pub fn subtypes(&self, ty: TypeId) -> Vec<TypeId> {
-        let (mut all, mut seen, mut next) = (vec![ty], FxHashSet::default(), 0);
-        while let Some(&ty) = all.get(next) {
-            all.extend(self.direct_subtypes(ty).iter().filter(|&&subtype| seen.insert(subtype)));
-            next += 1;
-        }
-        all
+    pub fn subtypes(&self, ty: TypeId) -> impl Iterator<Item = TypeId> {
+        let (mut pending, mut seen) = (VecDeque::from([ty]), FxHashSet::default());
+        std::iter::from_fn(move || {
+            let ty = pending.pop_front()?;
+            pending.extend(self.direct_subtypes(ty).iter().filter(|&&subtype| seen.insert(subtype)));
+            Some(ty)
+        })
     }
 
     pub fn is_interface(&self, ty: TypeId) -> bool {
@@ -182,9 +212,8 @@ impl Program {
             return true;
         }
         // The platform's classes that the app's own declarations lead to.
-        let declared = self.superclasses(sub).chain(self.all_interfaces(sub).iter().copied());
         let mut frontier =
-            declared.filter_map(|ty| self.app_class(ty)).flat_map(|class| class.supertypes()).chain([sub]);
+            self.ancestors(sub).filter_map(|ty| self.app_class(ty)).flat_map(|class| class.supertypes()).chain([sub]);
         let old = |ty: TypeId| self.class(ty).is_some_and(|class| class.origin == Origin::Library && class.since <= 1);
         let core = |ty: TypeId| self.names.descriptor(ty).starts_with(b"Ljava/");
         frontier.any(|ty| {

@@ -6,6 +6,7 @@
 
 mod access;
 mod definitions;
+mod depths;
 mod display;
 mod hierarchy;
 mod known;
@@ -57,6 +58,7 @@ pub struct Program {
     /// By type.
     classes: Vec<Option<Class>>,
     hierarchy: hierarchy::Hierarchy,
+    depths: depths::Depths,
     source_names: source_names::SourceNames,
     field_index: FxHashMap<(TypeId, StringId, TypeId), FieldId>,
     method_index: FxHashMap<(TypeId, StringId, ProtoId), MethodId>,
@@ -89,6 +91,7 @@ impl Program {
             profile: profile::Profile::default(),
             classes: Vec::new(),
             hierarchy: hierarchy::Hierarchy::default(),
+            depths: depths::Depths::default(),
             source_names: Default::default(),
             field_index: FxHashMap::default(),
             method_index: FxHashMap::default(),
@@ -162,6 +165,9 @@ impl Program {
         if method.origin != Origin::Missing {
             self[method.owner].methods.push(id);
             self.method_index.insert((method.owner, method.name, method.proto), id);
+            if self.trunk(method.owner).is_some() {
+                self.depths = depths::Depths::default();
+            }
         }
         self.methods.push(method);
         id
@@ -175,6 +181,7 @@ impl Program {
 
     /// Drops the written classes that `keep` refuses. Call [`Program::reindex`] afterwards.
     pub fn retain_classes(&mut self, mut keep: impl FnMut(&Class) -> bool) {
+        self.depths = depths::Depths::default();
         let classes = &mut self.classes;
         self.app_classes.retain(|ty| {
             let slot = &mut classes[ty.index()];
@@ -198,6 +205,7 @@ impl Program {
             },
         );
         (self.field_index, self.method_index, self.hierarchy) = (field_index, method_index, hierarchy);
+        self.depths = depths::Depths::new(self);
     }
 
     /// The input's bytecode for a method, if it had any.

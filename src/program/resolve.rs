@@ -61,7 +61,7 @@ impl Program {
         if self.is_interface(owner) {
             return from_interfaces().or_else(|| declared(self.known.object).filter(|&m| self[m].access.is_public()));
         }
-        let inherited = self.superclasses(owner).skip(1).find_map(declared);
+        let inherited = self.superclasses_for(owner, name, proto).find_map(declared);
         match inherited {
             Some(method) if self[method].access.is_private() => from_interfaces().or(inherited),
             Some(_) => inherited,
@@ -93,7 +93,7 @@ impl Program {
             return Some(method);
         }
         let class = if self.names.letter(class) == b'[' { self.known.object } else { class };
-        for ty in self.superclasses(class) {
+        for ty in self.superclasses_for(class, called.name, called.proto) {
             self.class(ty)?;
             let candidate = self.declared_method(ty, called.name, called.proto);
             if let Some(candidate) = candidate.filter(|&candidate| self.overrides(candidate, method)) {

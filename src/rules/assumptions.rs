@@ -100,7 +100,6 @@ fn overrides(program: &Program, class: TypeId, member: Member) -> Vec<Member> {
     }
     let declared = program
         .subtypes(class)
-        .into_iter()
         .filter_map(|ty| program.declared_method(program.app_class(ty)?.ty, program[base].name, program[base].proto));
     declared.filter(|&method| method != base && program.overrides(method, base)).map(Member::Method).collect()
 }

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::deep::DeepCalls;
 use super::{Reason, State, Tracer};
 use crate::analysis::pins::Pin;
 use crate::program::{Access, MethodId, MethodRef, Origin, Program, ProtoId, StringId, TypeId};
@@ -10,11 +11,14 @@ use crate::program::{Access, MethodId, MethodRef, Origin, Program, ProtoId, Stri
 type Methods = SmallVec<MethodId, 2>;
 
 pub struct Dispatch {
-    /// By type: the instantiated classes at or below it that are not the library's.
+    /// By type, unless it is deep: the instantiated classes at or below it that are not the library's.
     instances: Vec<Vec<TypeId>>,
     /// By type: the methods called on a receiver of that type.
     called: Vec<Vec<MethodId>>,
     calls: FxHashSet<MethodRef>,
+    pub(super) deep: DeepCalls,
+    /// The classes whose overrides of the library's methods have been marked.
+    offered: FxHashSet<TypeId>,
     /// Methods that unseen code calls, with the pins that their overrides have got for it, and the driver if no other does.
     outside: FxHashMap<MethodId, (Pin, Option<Reason>)>,
     edges: FxHashSet<(MethodId, MethodId)>,
@@ -33,6 +37,8 @@ impl Dispatch {
             instances: vec![Vec::new(); program.names.type_count()],
             called: vec![Vec::new(); program.names.type_count()],
             calls: FxHashSet::default(),
+            deep: DeepCalls::default(),
+            offered: FxHashSet::default(),
             outside: FxHashMap::default(),
             edges: FxHashSet::default(),
             targets: FxHashMap::default(),
@@ -42,8 +48,9 @@ impl Dispatch {
         }
     }
 
-    pub fn instances(&self, ty: TypeId) -> &[TypeId] {
-        &self.instances[ty.index()]
+    /// The instantiated subtypes, in the order that they were found. A deep class gets its trunk's.
+    pub fn instances(&self, program: &Program, ty: TypeId) -> &[TypeId] {
+        &self.instances[program.trunk(ty).unwrap_or(ty).index()]
     }
 
     /// What virtual calls of one of the app's methods can run.
@@ -57,11 +64,6 @@ impl Dispatch {
     }
 }
 
-/// The type and all its supertypes.
-pub fn ancestors(program: &Program, ty: TypeId) -> impl Iterator<Item = TypeId> {
-    program.superclasses(ty).chain(program.all_interfaces(ty).iter().copied())
-}
-
 impl Tracer<'_> {
     pub(super) fn call_virtual(&mut self, method: MethodRef, reason: Reason) {
         if self.dispatch.calls.insert(method) {
@@ -71,8 +73,10 @@ impl Tracer<'_> {
     }
 
     fn select_in_all(&mut self, method: MethodRef, reason: Reason) {
-        for index in 0..self.dispatch.instances(method.owner).len() {
-            self.select(self.dispatch.instances(method.owner)[index], method.def, reason);
+        if !self.put_off_call(method, reason) {
+            for index in 0..self.dispatch.instances[method.owner.index()].len() {
+                self.select(self.dispatch.instances[method.owner.index()][index], method.def, reason);
+            }
         }
     }
 
@@ -100,7 +104,7 @@ impl Tracer<'_> {
     }
 
     /// Marks what a call of `called` runs on an instance of `class`.
-    fn select(&mut self, class: TypeId, called: MethodId, reason: Reason) {
+    pub(super) fn select(&mut self, class: TypeId, called: MethodId, reason: Reason) {
         let (program, method) = (self.program, &self.program[called]);
         let selected = program.dispatch(class, called);
         let mut targets: Methods = selected.into_iter().collect();
@@ -129,13 +133,28 @@ impl Tracer<'_> {
 
     pub(super) fn instantiate(&mut self, class: TypeId, reason: Reason) {
         let program = self.program;
-        for ty in ancestors(program, class) {
+        for ty in program.shallow_ancestors(class) {
             self.dispatch.instances[ty.index()].push(class);
             for index in 0..self.dispatch.called[ty.index()].len() {
                 self.select(class, self.dispatch.called[ty.index()][index], reason);
             }
         }
-        for owner in ancestors(program, class).filter_map(|ty| program.app_class(ty)) {
+        self.offer_overrides(class, reason);
+    }
+
+    /// Marks the methods of an instance that the library can call.
+    fn offer_overrides(&mut self, class: TypeId, reason: Reason) {
+        let program = self.program;
+        // A superclass that differs only in the app's own methods has offered the rest.
+        let adds_only_methods =
+            |ty: TypeId| program.app_class(ty).is_some_and(|it| it.interfaces.is_empty() && !it.fails_to_link);
+        let mut line = program.superclasses(class).take_while(|&ty| adds_only_methods(ty));
+        let heir = line.find(|&ty| program[ty].superclass.is_some_and(|it| self.dispatch.offered.contains(&it)));
+        let covered = heir.and_then(|heir| program[heir].superclass);
+        self.dispatch.offered.insert(class);
+        for owner in
+            program.ancestors(class).take_while(|&ty| Some(ty) != covered).filter_map(|ty| program.app_class(ty))
+        {
             for &id in &owner.methods {
                 if self.may_override_outside(class, id) && self.may_be_selected(class, id) {
                     self.mark(id, State::Runs, reason);
@@ -160,7 +179,7 @@ impl Tracer<'_> {
         if !method.access.is_virtual() {
             return false;
         }
-        let mut foreign = ancestors(program, class).filter(|&ty| program.app_class(ty).is_none());
+        let mut foreign = program.shallow_ancestors(class).filter(|&ty| program.app_class(ty).is_none());
         if self.dispatch.platform_is_newer && !method.access.is_package_private() {
             return foreign.any(|ty| {
                 ty != program.known.object || program.declared_method(ty, method.name, method.proto).is_some()
@@ -176,7 +195,7 @@ impl Tracer<'_> {
     pub(super) fn call_missing(&mut self, called: MethodRef, reason: Reason) {
         let (program, method) = (self.program, &self.program[called.def]);
         if self.dispatch.calls.insert(called) {
-            let related = program.subtypes(called.owner).into_iter().flat_map(|ty| ancestors(program, ty));
+            let related = program.subtypes(called.owner).flat_map(|ty| program.ancestors(ty));
             for target in related.filter_map(|ty| program.declared_method(ty, method.name, method.proto)) {
                 self.pin(target, Pin::LIVE | Pin::CALLED | Pin::NAME | Pin::SHAPE, reason);
             }
@@ -187,7 +206,7 @@ impl Tracer<'_> {
     pub fn extend_outside(&mut self, ty: TypeId, reason: Reason) {
         let program = self.program;
         self.pin(ty, Pin::INSTANTIATED, reason);
-        for class in ancestors(program, ty).filter_map(|ty| program.app_class(ty)) {
+        for class in program.ancestors(ty).filter_map(|ty| program.app_class(ty)) {
             self.pin(class.ty, Pin::LIVE | Pin::OVERRIDDEN | Pin::SHAPE | Pin::IDENTITY, reason);
             let is_open = |access: Access| access.is_virtual() && !access.is_final();
             for &method in class.methods.iter().filter(|&&method| is_open(program[method].access)) {

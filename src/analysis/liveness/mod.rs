@@ -6,12 +6,12 @@
 
 mod annotations;
 mod code;
+mod deep;
 mod dispatch;
 mod tracer;
 mod why;
 
 pub use annotations::{Retention, signature_classes};
-pub use dispatch::ancestors;
 pub use tracer::Tracer;
 pub use why::Cost;
 

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::annotations::Annotated;
-use super::dispatch::{Dispatch, ancestors};
+use super::dispatch::Dispatch;
 use super::{Cause, Fact, Liveness, Reason, Retention, State};
 use crate::Result;
 use crate::analysis::pins::{Node, Pin, Pins};
@@ -89,7 +89,7 @@ impl<'p> Tracer<'p> {
 
     /// Whether facts that could make more code live wait to be followed.
     pub fn has_pending_code(&self) -> bool {
-        self.live.facts[self.followed..].iter().any(|fact| fact.state != State::Exposed)
+        self.live.facts[self.followed..].iter().any(|fact| fact.state != State::Exposed) || self.has_put_off()
     }
 
     #[inline]
@@ -185,9 +185,10 @@ impl<'p> Tracer<'p> {
                 }
             }
             if running.is_empty() {
+                self.dispatch_deep();
                 self.trace_annotations();
                 self.keep_needed_interfaces();
-                if self.followed == self.live.facts.len() {
+                if self.followed == self.live.facts.len() && !self.has_put_off() {
                     return Ok(());
                 }
             }
@@ -207,7 +208,9 @@ impl<'p> Tracer<'p> {
             State::Runs => self.initialize(ty, reason),
             State::Instantiated => {
                 self.mark(ty, State::Runs, reason);
-                self.instantiate(ty, reason);
+                if !self.put_off_instance(ty, reason) {
+                    self.instantiate(ty, reason);
+                }
             }
             // Its interfaces are exposed only if something asks for them.
             State::Exposed => class.superclass.into_iter().for_each(|above| self.mark(above, State::Exposed, reason)),
@@ -249,7 +252,7 @@ impl<'p> Tracer<'p> {
     /// Keeps all that can be the cause: supertypes, packages, flags and overrides.
     fn keep_link_error(&mut self, ty: TypeId, reason: Reason) {
         let (program, fixed) = (self.program, Pin::LIVE | Pin::SHAPE);
-        for class in ancestors(program, ty).filter_map(|ty| program.app_class(ty)) {
+        for class in program.ancestors(ty).filter_map(|ty| program.app_class(ty)) {
             self.pin(class.ty, fixed | Pin::IDENTITY | Pin::INTERFACES | Pin::PACKAGE, reason);
             for &method in class.methods.iter().filter(|&&method| program[method].access.is_virtual()) {
                 self.pin(method, fixed | Pin::NAME, reason);

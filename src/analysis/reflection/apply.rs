@@ -11,7 +11,7 @@ use super::effects::Effect;
 use super::texts::{ANYTHING, SPELLED, Texts, is_wildcard, match_text, replaced};
 use super::uses::Uses;
 use super::{Knowledge, Spelled};
-use crate::analysis::liveness::{Reason, State, Tracer, ancestors, signature_classes};
+use crate::analysis::liveness::{Reason, State, Tracer, signature_classes};
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::roots::entry_points::{keep_constructible, keep_whole_api, takes_nothing};
 use crate::analysis::spelling::split_name;
@@ -94,7 +94,10 @@ impl Applier<'_, '_, '_> {
                 .collect::<Vec<_>>()
         };
         let mut all = Vec::new();
-        all.extend(classes.instances.iter().flat_map(|&ty| unread((false, ty), dispatch.instances(ty))));
+        for &above in &classes.instances {
+            let is_below = |&it: &TypeId| program.trunk(above).is_none() || program.is_subtype(it, above);
+            all.extend(unread((false, above), dispatch.instances(program, above)).into_iter().filter(is_below));
+        }
         for &above in &classes.exposed {
             all.extend(
                 unread((true, above), &self.knowledge.exposed).into_iter().filter(|&it| program.is_subtype(it, above)),
@@ -319,7 +322,7 @@ impl Applier<'_, '_, '_> {
     fn proxy(&mut self, interface: TypeId) {
         let program = self.tracer.program;
         self.tracer.extend_outside(interface, self.reason);
-        for class in ancestors(program, interface).filter_map(|ty| program.app_class(ty)) {
+        for class in program.ancestors(interface).filter_map(|ty| program.app_class(ty)) {
             for &method in class.methods.iter().filter(|&&method| program[method].access.is_virtual()) {
                 if self.spelled.is_some() && self.tracer.live.is_declared(method) {
                     // Undeclared checked exceptions are wrapped.

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::classes::Classes;
 use super::flow::{At, Origin, Walk};
-use crate::analysis::liveness::{State, ancestors, signature_classes};
+use crate::analysis::liveness::{State, signature_classes};
 use crate::analysis::pins::{Node, Pin};
 use crate::ir::Op;
 use crate::program::{Item, MethodId, TypeId};
@@ -79,7 +79,7 @@ impl Walk<'_> {
             }
         }
         // A subclass tells a library about classes through its type arguments, as `new TypeToken<Foo>() {}` does.
-        let subclasses = entrances.inside.iter().flat_map(|&class| self.tracer.dispatch.instances(class));
+        let subclasses = entrances.inside.iter().flat_map(|&class| self.tracer.dispatch.instances(program, class));
         for class in
             subclasses.flat_map(|&class| program.superclasses(class)).filter(|class| !entrances.inside.contains(class))
         {
@@ -122,8 +122,8 @@ impl Walk<'_> {
             if program.app_class(class).is_none() || entrances.inside.contains(&class) {
                 continue;
             }
-            all.extend(program.subtypes(class).into_iter().filter(|&it| tracer.live.is(it, State::Exposed)));
-            for owner in ancestors(program, class).filter_map(|ty| program.app_class(ty)) {
+            all.extend(program.subtypes(class).filter(|&it| tracer.live.is(it, State::Exposed)));
+            for owner in program.ancestors(class).filter_map(|ty| program.app_class(ty)) {
                 let fields = owner.fields.iter().filter(|&&field| !program[field].access.is_static());
                 for node in fields.map(|&field| Node::Field(field)).chain([owner.ty.into()]) {
                     let (named, has_variable) =

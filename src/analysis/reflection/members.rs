@@ -12,7 +12,6 @@ use super::calls::{MemberKind, Scope};
 use super::effects::Lookup;
 use super::texts::{ANYTHING, Texts, is_wildcard, match_text};
 use super::uses::Uses;
-use crate::analysis::liveness::ancestors;
 use crate::analysis::pins::{Node, Pin};
 use crate::program::{FieldId, MethodId, StringId, TypeId};
 use crate::rules::Member;
@@ -53,7 +52,7 @@ impl Applier<'_, '_, '_> {
                 self.visited.incidental.extend(is_cast.then_some(class));
                 continue;
             }
-            let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
+            let owners = program.ancestors(class).take(if inherits { usize::MAX } else { 1 });
             for owner in owners.filter(|&owner| program.app_class(owner).is_some()) {
                 // What an explanation allows can depend on the subclass.
                 if self.reaches.is_some() || note(&mut self.visited.owners, owner.index()) || is_chosen {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::package::{Mention, Outside};
-use crate::analysis::liveness::{Reason, State, Tracer, ancestors};
+use crate::analysis::liveness::{Reason, State, Tracer};
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::reflection::serialization::serial_constructor;
 use crate::analysis::spelling::split_name;
@@ -73,7 +73,7 @@ pub fn keep_mentioned(tracer: &mut Tracer, outside: &Outside, complete_rules: bo
         let reason = tracer.cause(format!("its name in {entry}"));
         match mention {
             Mention::Manifest => keep_constructible(tracer, *class, takes_nothing(program), reason),
-            Mention::Dex => ancestors(program, *class).for_each(|class| keep_api(tracer, class, reason)),
+            Mention::Dex => program.ancestors(*class).for_each(|class| keep_api(tracer, class, reason)),
             _ => keep_constructible(tracer, *class, |_| true, reason),
         }
         if *mention == Mention::Native && !program[*class].access.is_abstract() {
@@ -130,7 +130,7 @@ pub fn keep_services(tracer: &mut Tracer, outside: &Outside, complete_rules: boo
 /// Keeps what deserialisation runs on the app's instances. R8 does, so no rule says it.
 pub fn keep_serial_constructors(tracer: &mut Tracer) {
     let program = tracer.program;
-    let made = tracer.dispatch.instances(program.known.serializable).iter();
+    let made = tracer.dispatch.instances(program, program.known.serializable).iter();
     let constructors: Vec<MethodId> = made.filter_map(|&class| serial_constructor(program, class)).collect();
     for constructor in constructors {
         if program[constructor].origin == Origin::App

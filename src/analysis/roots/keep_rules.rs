@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::analysis::liveness::{Reason, Tracer, ancestors};
+use crate::analysis::liveness::{Reason, Tracer};
 use crate::analysis::pins::{Node, Pin};
 use crate::program::{Program, TypeId};
 use crate::rules::{Captures, ClassIndex, ClassSpec, KeepKind, KeepModifiers, KeepRule, Member, Rules, Wanted};
@@ -169,7 +169,7 @@ fn members_by_spec(
     captures: &mut Captures,
     inherits: bool,
 ) -> Vec<Vec<Member>> {
-    let owners = ancestors(program, class).take(if inherits { usize::MAX } else { 1 });
+    let owners = program.ancestors(class).take(if inherits { usize::MAX } else { 1 });
     let owners: Vec<_> = owners.filter(|&ty| program.app_class(ty).is_some()).collect();
     let matching = |member_spec: &crate::rules::MemberSpec| {
         let all = owners.iter().flat_map(|&owner| Member::declared_by(program, owner));

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::package::{Mention, Outside};
-use crate::analysis::liveness::{Tracer, ancestors, signature_classes};
+use crate::analysis::liveness::{Tracer, signature_classes};
 use crate::analysis::pins::Pin;
 use crate::program::{Access, Program, StringId, TypeId};
 
@@ -29,7 +29,7 @@ fn handled_classes(tracer: &Tracer, outside: &Outside) -> FxHashSet<TypeId> {
         direct.extend(signature_classes(program, &tracer.retention().signature(program, method.into())).0);
     }
     let below = direct.into_iter().filter(|&ty| program.app_class(ty).is_some()).flat_map(|ty| program.subtypes(ty));
-    below.collect::<FxHashSet<_>>().into_iter().flat_map(|ty| ancestors(program, ty)).collect()
+    below.collect::<FxHashSet<_>>().into_iter().flat_map(|ty| program.ancestors(ty)).collect()
 }
 
 /// The pins take effect in the classes that turn out to be live.

@@ -22,7 +22,7 @@ use crate::dex::Encoded;
 use crate::ir::{Body, Element, Op, Value};
 use crate::passes::App;
 use crate::passes::method::{narrowing, owed};
-use crate::program::{Access, FieldId, Item, MethodId, Origin};
+use crate::program::{Access, FieldId, Item, MethodId, Origin, TypeId};
 
 pub fn run(app: &mut App) -> Result<usize> {
     app.analyse(false)?;
@@ -45,8 +45,9 @@ pub fn run(app: &mut App) -> Result<usize> {
         .into_iter()
         .for_each(|field| is_read[field.index()] = true);
     let facts = app.facts();
-    let is_unread =
-        |&field: &FieldId| !is_read[field.index()] && may_lose_stores(facts, field, app.shaking.complete_rules);
+    let may_be_finalised = facts.knowledge.targets.any_instance(facts.program, |class| facts.has_finalizer(class));
+    let may_be_lost = |ty: TypeId| app.shaking.complete_rules && may_be_finalised.get(ty.index()) != Some(&true);
+    let is_unread = |&field: &FieldId| !is_read[field.index()] && may_lose_stores(facts, field, may_be_lost);
     let unread: FxHashSet<FieldId> = app.program.app_fields().filter(is_unread).collect();
     let initialisers: Vec<MethodId> =
         app.program.app_classes.iter().filter_map(|&ty| app.program.class_initializer(ty)).collect();
@@ -86,7 +87,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     Ok(removed)
 }
 
-fn may_lose_stores(facts: Facts, field: FieldId, has_complete_rules: bool) -> bool {
+fn may_lose_stores(facts: Facts, field: FieldId, may_be_lost: impl Fn(TypeId) -> bool) -> bool {
     let (program, def) = (facts.program, &facts.program[field]);
     if def.origin != Origin::App
         || def.access.contains(Access::VOLATILE)
@@ -98,9 +99,8 @@ fn may_lose_stores(facts: Facts, field: FieldId, has_complete_rules: bool) -> bo
     let Some((ty, _)) = object.ty(program) else { return true };
     let is_permanent = matches!(object, Object::String(_))
         || ty == program.known.class
-        || program.superclasses(ty).any(|ty| ty == program.known.enumeration);
-    let may_be_finalised = facts.knowledge.targets.instances(ty).iter().any(|&class| facts.has_finalizer(class));
-    is_permanent || has_complete_rules && !may_be_finalised
+        || program.is_subtype(ty, program.known.enumeration);
+    is_permanent || may_be_lost(ty)
 }
 
 /// The constants that the initialiser gives its class's fields before anything can look.

@@ -56,7 +56,7 @@ fn better_owner(program: &Program, owner: TypeId, declarer: TypeId, origin: Orig
     match origin {
         Origin::App => Some(declarer),
         Origin::Library if !program.is_interface(declarer) => {
-            program.superclasses(owner).find(|&ty| program.app_class(ty).is_none())
+            program.shallow_superclasses(owner).find(|&ty| program.app_class(ty).is_none())
         }
         _ => None,
     }

@@ -103,7 +103,7 @@ pub fn run(app: &mut App) -> Result<usize> {
         let proto = app.program.names.intern_proto(proto);
         let (program, def) = (&app.program, &app.program[method]);
         // Related classes have the same class at the top of their line, just below the platform's.
-        let line = program.superclasses(def.owner).take_while(|&ty| program.app_class(ty).is_some()).last();
+        let line = program.shallow_superclasses(def.owner).take_while(|&ty| program.app_class(ty).is_some()).last();
         let claim = (def.name, proto, line.filter(|_| !program.is_constructor(method)).unwrap_or(def.owner));
         if (proto == def.proto || !is_taken(program, method, proto))
             && claimed.insert(claim)
@@ -222,7 +222,7 @@ fn is_taken(program: &Program, method: MethodId, proto: ProtoId) -> bool {
     if program.is_constructor(method) {
         return program.declared_method(owner, name, proto).is_some();
     }
-    let subtypes = program.subtypes(owner);
+    let subtypes: Vec<TypeId> = program.subtypes(owner).take(MAX_SUBTYPES + 1).collect();
     subtypes.len() > MAX_SUBTYPES
         || !program.is_complete(owner)
         || subtypes.into_iter().any(|class| program.resolve_method(class, name, proto).is_some())

@@ -138,13 +138,14 @@ impl Survey {
     fn fix_failing_dispatch(&mut self, app: &App) {
         let (program, targets) = (&app.program, &Targets::new(&app.program, &app.bodies, &app.pins));
         let failing = targets.sites.par_iter().filter(|site| site.is_open).flat_map_iter(|site| {
-            let fails = move |&&class: &&TypeId| {
-                program.dispatch(class, site.method.def).is_none_or(|target| {
+            let fails = move |run: &&[TypeId]| {
+                program.dispatch(run[0], site.method.def).is_none_or(|target| {
                     let access = program[target].access;
                     access.is_abstract() || program.is_interface(site.method.owner) && !access.is_public()
                 })
             };
-            targets.instances(site.method.owner).iter().filter(fails).flat_map(move |&ty| [ty, site.method.owner])
+            let runs = program.dispatching_alike(targets.instances(site.method.owner), site.method.def);
+            runs.filter(fails).flatten().flat_map(move |&ty| [ty, site.method.owner])
         });
         failing.collect::<Vec<_>>().into_iter().for_each(|ty| self.add(program, ty, Use::FIXED));
     }

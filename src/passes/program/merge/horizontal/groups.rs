@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::analysis::facts::Facts;
-use crate::analysis::liveness::ancestors;
 use crate::analysis::pins::Pin;
 use crate::analysis::targets::Callees;
 use crate::ir::{Body, Kind, Op};
@@ -189,7 +188,7 @@ fn started_by(app: &App, facts: Facts, initialiser: &Body) -> Option<Vec<TypeId>
     while let Some(body) = pending.pop() {
         budget = budget.checked_sub(body.insts.len())?;
         for (value, inst) in body.iter() {
-            let classes = facts.initialises(inst.op).into_iter().flat_map(|class| ancestors(program, class));
+            let classes = facts.initialises(inst.op).into_iter().flat_map(|class| program.ancestors(class));
             started.extend(classes.filter(|&ty| ty != own && program.app_class(ty).is_some()));
             match facts.callees_in(body, value) {
                 _ if !matches!(inst.op, Op::Invoke(..)) => {}
