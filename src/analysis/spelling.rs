@@ -81,6 +81,11 @@ pub fn split_name(name: &[u8]) -> (&[u8], &[u8]) {
     memchr::memrchr(b'/', name).map_or((&[], name), |at| (&name[..at], &name[at + 1..]))
 }
 
+/// `C` of `a/B$C`.
+pub fn simple_name(name: &[u8]) -> &[u8] {
+    name.rsplit(|byte| b"/$".contains(byte)).next().unwrap_or(name)
+}
+
 /// The app's classes, by the last part of their package and then by their simple name.
 pub struct ClassFinder<'p> {
     program: &'p Program,

@@ -131,6 +131,11 @@ impl<'p> Tracer<'p> {
         }
     }
 
+    /// Whether pinning it, other than for a driver, would change nothing.
+    pub fn is_pinned(&self, node: Node, pin: Pin) -> bool {
+        self.pins.get(node).contains(pin) && self.undriven.get(node).contains(pin & ENTERED)
+    }
+
     /// Whether unknown values enter by way of `pin`, which is one of [`ENTERED`]. A driver's do not count: it is
     /// taken to deal in the app's own classes, which stay as they are.
     pub fn is_entered(&self, node: impl Into<Node>, pin: Pin) -> bool {

@@ -16,77 +16,37 @@ mod classes;
 mod effects;
 mod explanations;
 mod flow;
-mod members;
+mod knowledge;
 mod predicates;
+mod search;
 pub mod serialization;
 mod spelled;
 mod texts;
 mod uses;
 
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-
-use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::liveness::{Cause, Fact, Reason, State, Tracer};
 use super::pins::{Node, Pin};
 use super::spelling::Words;
 use crate::dex::code::NO_LINE;
 use crate::ir::{Bodies, Op};
-use crate::program::{Access, MethodId, Origin, Program, StringId, TypeId};
+use crate::program::{Access, MethodId, Origin, TypeId};
 use crate::rules::{Captures, ClassIndex, Explanation, Member, class_name};
-use apply::{Applier, Visited};
+use apply::{Applier, Deed};
 use calls::{Action, Call};
 use effects::Effect;
 use explanations::Entrances;
-use flow::{Site, Walk};
+use flow::{Basis, Site, Walk};
+use knowledge::Knowledge;
+use search::{Search, Visited};
 use spelled::Spelled;
 use uses::Uses;
 
 /// The steps that following a class literal may take.
 const LITERAL_STEPS: usize = 60;
-const AFFIXED: usize = usize::MAX;
-
-/// What has been learnt so far of the program as a whole.
-#[derive(Default)]
-pub struct Knowledge {
-    exposed: Vec<TypeId>,
-    exposed_packages: FxHashSet<Vec<u8>>,
-    /// The classes whose literals escape.
-    literals: FixedBitSet,
-    /// What live code does with fields, and with methods and constructors, that it gets from we know not where.
-    inspections: [Uses; 2],
-    /// The names that code can get by reflection.
-    names: Words,
-    /// What has been done to each field and method that was reached.
-    reached: [Vec<Option<Uses>>; 2],
-    /// By string: how many words there were when it was last found not to be a word between affixes, or else
-    /// [`AFFIXED`]. Every look-up of an unknown name asks this of the same names.
-    affixed: Vec<AtomicUsize>,
-    /// The live classes that are serializable, and those whose serial form has been pinned.
-    serializable: Vec<TypeId>,
-    serialized: FxHashSet<TypeId>,
-    /// The classes that declare a member of each name.
-    declarers: OnceLock<FxHashMap<StringId, Vec<TypeId>>>,
-}
-
-impl Knowledge {
-    /// Whether a compiler made the class up, and no code names it.
-    fn is_incidental(&self, tracer: &Tracer, class: TypeId) -> bool {
-        let access = tracer.program[class].access;
-        access.contains(Access::SYNTHETIC)
-            && !access.contains(Access::ENUM)
-            && !self.literals.contains(class.index())
-            && !tracer.pins.class(class).contains(Pin::NAME)
-    }
-
-    fn has_exposed_neighbour(&self, program: &Program, class: TypeId) -> bool {
-        self.exposed_packages.contains(program.names.package(class))
-    }
-}
 
 /// How much is known of each thing that an effect's reach can depend on. Each only grows.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -110,9 +70,7 @@ impl Extent {
                 Extent { inspections: self.inspections.map(|uses| uses & Uses::NAME), ..base }
             }
             Effect::OnClasses(_, Action::Navigate(_)) => Extent { annotation_classes: self.annotation_classes, ..base },
-            Effect::OnClasses(_, Action::Proxy) | Effect::Load { .. } | Effect::Names(..) | Effect::SpelledNames(_) => {
-                self
-            }
+            Effect::OnClasses(_, Action::Proxy) | Effect::Names(..) | Effect::SpelledNames(_) => self,
             _ => base,
         }
     }
@@ -133,8 +91,8 @@ struct ReflectiveCall {
     explanation: Option<usize>,
     /// As a cause, when it is resolved or explained and when it is not.
     reasons: [Option<Reason>; 2],
-    /// Its effects, if they follow from its own method alone and so cannot change.
-    settled: OnceLock<Vec<Effect>>,
+    /// Its effects as last worked out, and what they rest on.
+    found: Option<(Vec<Effect>, Basis)>,
 }
 
 pub struct Reflection<'a> {
@@ -153,7 +111,7 @@ pub struct Reflection<'a> {
     facts_read: usize,
     constants_read: usize,
     /// By [`Effect::without_classes`] and explanation, so that calls share their work.
-    applied: FxHashMap<(Effect, Option<usize>), Applied>,
+    applied: IndexMap<(Effect, Option<usize>), Applied, FxBuildHasher>,
     /// Those that keep code, as last worked out.
     latest: Effects,
 }
@@ -183,18 +141,13 @@ impl<'a> Reflection<'a> {
             table: methods.filter_map(|method| Some((method, calls::classify(program, method)?))).collect(),
             flow: flow::Index::new(program, words.is_some(), renames),
             spelled: words.map(|words| Spelled::new(index, words)),
-            knowledge: Knowledge {
-                literals: FixedBitSet::with_capacity(program.names.type_count()),
-                reached: [program.fields.len(), program.methods.len()].map(|count| vec![None; count]),
-                affixed: std::iter::repeat_with(AtomicUsize::default).take(program.names.string_count()).collect(),
-                ..Knowledge::default()
-            },
+            knowledge: Knowledge::new(program),
             calls: Vec::new(),
             literals: Vec::new(),
             calls_read: 0,
             facts_read: 0,
             constants_read: 0,
-            applied: FxHashMap::default(),
+            applied: IndexMap::default(),
             latest: Effects::default(),
         }
     }
@@ -258,12 +211,38 @@ impl<'a> Reflection<'a> {
     fn apply_all(&mut self, tracer: &mut Tracer, bodies: &Bodies, effects: &Effects, in_full: bool) {
         let extent = self.extent(tracer);
         for is_known in [true, false].into_iter().filter(|&is_known| is_known || in_full) {
-            for (key, &call) in
-                effects.iter().filter(|((effect, by), _)| (effect.is_resolved() || by.is_some()) == is_known)
-            {
-                self.apply(tracer, bodies, key, call, extent);
+            let due = effects.iter().filter(|((effect, by), _)| (effect.is_resolved() || by.is_some()) == is_known);
+            let due: Vec<_> = due.map(|((effect, _), &call)| (effect, call)).collect();
+            for (n, deeds) in self.search(tracer, &due, extent) {
+                let reason = self.reason(tracer, bodies, due[n].1, !is_known);
+                let finds_all = self.spelled.is_some();
+                let mut applier = Applier { tracer, knowledge: &mut self.knowledge, finds_all, reason };
+                deeds.into_iter().for_each(|deed| applier.apply(deed));
             }
         }
+    }
+
+    /// What is to be done for each effect of a call that has news, in their order.
+    fn search(&mut self, tracer: &Tracer, due: &[(&Effect, usize)], extent: Extent) -> Vec<(usize, Vec<Deed>)> {
+        let mut groups = Vec::new();
+        for (n, &(effect, call)) in due.iter().enumerate() {
+            let entry = self.applied.entry((effect.without_classes(), self.calls[call].explanation));
+            groups.resize(groups.len().max(entry.index() + 1), Vec::new());
+            groups[entry.index()].push(n);
+            entry.or_insert_with(|| Applied { extent: extent.seen_by(effect), visited: Visited::default() });
+        }
+        let (index, knowledge, spelled) = (self.index, &self.knowledge, self.spelled.as_ref());
+        let groups: Vec<_> = self.applied.iter_mut().zip(groups).filter(|(_, group)| !group.is_empty()).collect();
+        let searches = groups.into_par_iter().with_max_len(1).flat_map_iter(|(((_, explanation), applied), group)| {
+            let reaches = explanation.and_then(|index| self.explanations[index].0.reaches.as_deref());
+            group.into_iter().map(move |n| {
+                let (visited, deeds) = (&mut applied.visited, Vec::new());
+                (n, Search { tracer, index, knowledge, visited, spelled, reaches, deeds }.run(due[n].0))
+            })
+        });
+        let mut found: Vec<_> = searches.filter(|(_, deeds)| !deeds.is_empty()).collect();
+        found.sort_unstable_by_key(|&(n, _)| n);
+        found
     }
 
     fn progress(&self, tracer: &Tracer) -> (usize, Extent) {
@@ -282,7 +261,7 @@ impl<'a> Reflection<'a> {
             named_synthetics: exposed(Access::SYNTHETIC)
                 .filter(|&&class| !knowledge.is_incidental(tracer, class))
                 .count(),
-            annotation_classes: exposed(Access::ANNOTATION).count(),
+            annotation_classes: knowledge.annotation_classes,
             facts: tracer.live.facts.len(),
         }
     }
@@ -309,6 +288,8 @@ impl<'a> Reflection<'a> {
                 }
                 (Node::Class(class), State::Exposed, Some(spelled)) if program.app_class(class).is_some() => {
                     self.knowledge.exposed.push(class);
+                    self.knowledge.annotation_classes +=
+                        usize::from(program[class].access.contains(Access::ANNOTATION));
                     self.knowledge.exposed_packages.insert(program.names.package(class).to_vec());
                     spelled.add_prefix(class_name(program, class), false);
                 }
@@ -353,7 +334,7 @@ impl<'a> Reflection<'a> {
                             call,
                             explanation,
                             reasons: [None; 2],
-                            settled: OnceLock::new(),
+                            found: None,
                         });
                     }
                 }
@@ -376,22 +357,18 @@ impl<'a> Reflection<'a> {
     }
 
     /// Of the calls from the `first` on.
-    fn effects(&self, tracer: &Tracer, bodies: &Bodies, keeps_code: bool, first: usize) -> Effects {
+    fn effects(&mut self, tracer: &Tracer, bodies: &Bodies, keeps_code: bool, first: usize) -> Effects {
         let walk = || Walk::new(tracer, bodies, &self.flow);
         let is_used = |index| keeps_code && self.calls[first..].iter().any(|call| call.explanation == Some(index));
         let entering = |(index, (_, entrances)): (usize, &(_, Option<Entrances>))| {
             entrances.as_ref().filter(|_| is_used(index)).map(|entrances| walk().entering_classes(entrances))
         };
         let entering: Vec<_> = self.explanations.par_iter().enumerate().map(entering).collect();
-        let effects = |(index, call): (usize, &ReflectiveCall)| {
-            let mut effects = call.settled.get().cloned().unwrap_or_else(|| {
-                let mut walk = walk();
-                let effects = walk.effects(call.site, call.call);
-                if !walk.has_left_method() {
-                    call.settled.get_or_init(|| effects.clone());
-                }
-                effects
-            });
+        let effects = |(index, call): (usize, &mut ReflectiveCall)| {
+            let mut walk = walk();
+            call.found.take_if(|(_, basis)| !walk.still_has(basis));
+            let mut effects =
+                call.found.get_or_insert_with(|| (walk.effects(call.site, call.call), walk.basis())).0.clone();
             if let Some(classes) = call.explanation.and_then(|index| entering[index].as_ref()) {
                 effects
                     .iter_mut()
@@ -403,31 +380,30 @@ impl<'a> Reflection<'a> {
                 effects.into_iter().filter_map(|it| if self.spelled.is_some() { Some(it) } else { it.constant_part() });
             kept.map(move |effect| ((effect, call.explanation), index)).collect::<Vec<_>>()
         };
-        let is_wanted = |(_, call): &(usize, &ReflectiveCall)| {
+        let is_wanted = |(_, call): &(usize, &mut ReflectiveCall)| {
             call.call.keeps_code() == keeps_code && (keeps_code || self.spelled.is_some())
         };
         let mut distinct = IndexMap::default();
-        for (key, call) in
-            self.calls.par_iter().enumerate().skip(first).filter(is_wanted).flat_map_iter(effects).collect::<Vec<_>>()
+        for (key, call) in self
+            .calls
+            .par_iter_mut()
+            .enumerate()
+            .skip(first)
+            .with_max_len(1)
+            .filter(is_wanted)
+            .flat_map_iter(effects)
+            .collect::<Vec<_>>()
         {
             distinct.entry(key).or_insert(call);
         }
         distinct
     }
 
-    fn apply(
-        &mut self,
-        tracer: &mut Tracer,
-        bodies: &Bodies,
-        key: &(Effect, Option<usize>),
-        call: usize,
-        extent: Extent,
-    ) {
-        let (program, extent) = (tracer.program, extent.seen_by(&key.0));
-        let explanation = key.1.map(|index| self.explanations[index].0);
-        let unexplained = !key.0.is_resolved() && key.1.is_none();
+    fn reason(&mut self, tracer: &mut Tracer, bodies: &Bodies, call: usize, unexplained: bool) -> Reason {
+        let program = tracer.program;
+        let explanation = self.calls[call].explanation.map(|index| self.explanations[index].0);
         let ReflectiveCall { site, called, reasons, .. } = &mut self.calls[call];
-        let reason = *reasons[usize::from(unexplained)].get_or_insert_with(|| {
+        *reasons[usize::from(unexplained)].get_or_insert_with(|| {
             let line = bodies.get(site.method).map_or(NO_LINE, |body| body[body[site.value].pos].line);
             let (called, method) = (&program[*called], &program[site.method]);
             let name = if called.name == program.known.init {
@@ -439,18 +415,6 @@ impl<'a> Reflection<'a> {
             text.extend((line != NO_LINE).then(|| format!(", line {line}")));
             text.extend(explanation.map(|it| format!(", as {} explains", it.sites.origin)));
             tracer.intern_cause(Cause { text, site: Some(site.method), unexplained })
-        });
-        let applied = self.applied.entry((key.0.without_classes(), key.1));
-        let applied = applied.or_insert_with(|| Applied { extent, visited: Visited::default() });
-        let mut applier = Applier {
-            tracer,
-            index: self.index,
-            knowledge: &mut self.knowledge,
-            visited: &mut applied.visited,
-            spelled: self.spelled.as_ref(),
-            reaches: explanation.and_then(|it| it.reaches.as_deref()),
-            reason,
-        };
-        applier.apply(&key.0);
+        })
     }
 }

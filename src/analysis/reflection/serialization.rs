@@ -1,9 +1,11 @@
 //! Java serialization, which reflects on each class that it writes or reads.
 
-use super::apply::Applier;
+use super::apply::{Applier, Deed};
 use super::calls::Action;
 use super::classes::Classes;
-use crate::analysis::liveness::State;
+use super::knowledge::Knowledge;
+use super::search::Search;
+use crate::analysis::liveness::{State, Tracer};
 use crate::analysis::pins::{Node, Pin};
 use crate::program::{Access, Class, MethodId, Program, TypeId};
 use crate::rules::{Member, class_name};
@@ -33,7 +35,7 @@ pub fn serial_constructor(program: &Program, class: TypeId) -> Option<MethodId> 
     program.declared_method(owner?, program.known.init, program.known.void_proto)
 }
 
-impl Applier<'_, '_, '_> {
+impl Search<'_, '_> {
     fn serializable(&self) -> Classes {
         Classes { instances: vec![self.tracer.program.known.serializable], ..Classes::default() }
     }
@@ -46,7 +48,7 @@ impl Applier<'_, '_, '_> {
             let mut all = self.serializable();
             all.exact
                 .extend(classes.exact.iter().filter(|&&class| program.is_subtype(class, program.known.serializable)));
-            self.expand(&all).into_iter().for_each(|class| self.keep_serial_form(class));
+            self.expand(&all).into_iter().for_each(|class| self.deeds.push(Deed::Serialize(class)));
         }
     }
 
@@ -58,26 +60,25 @@ impl Applier<'_, '_, '_> {
         let spelled = self.spelled.into_iter().flat_map(|spelled| spelled.classes.iter().copied());
         let exact =
             known.chain(expected).chain(spelled).filter(|&class| program.is_subtype(class, serializable)).collect();
-        self.expand(&self.serializable()).into_iter().for_each(|class| self.keep_serial_form(class));
+        self.expand(&self.serializable()).into_iter().for_each(|class| self.deeds.push(Deed::Serialize(class)));
         for class in self.expand(&Classes { exact, ..Classes::default() }.tidied(program)) {
             let is_made = self.tracer.live.is(class, State::Instantiated);
-            if !program[class].access.is_abstract() && !self.is_code(class) {
-                self.keep_serial_form(class);
-                if !is_made {
-                    self.pin(class, Pin::LIVE | Pin::INSTANTIATED);
-                }
+            if !program[class].access.is_abstract() && !is_code(self.tracer, self.knowledge, class) {
+                self.deeds.push(Deed::Serialize(class));
+                self.deeds.extend((!is_made).then_some(Deed::Pin(class.into(), Pin::LIVE | Pin::INSTANTIATED)));
             }
         }
     }
+}
 
-    /// Lambdas and anonymous classes have no form that lasts from one build to the next.
-    fn is_code(&self, class: TypeId) -> bool {
-        let program = self.tracer.program;
-        !program[class].access.contains(Access::ENUM)
-            && (self.is_incidental(class) || self.tracer.retention().is_anonymous(program, class))
-    }
+/// Lambdas and anonymous classes have no form that lasts from one build to the next.
+fn is_code(tracer: &Tracer, knowledge: &Knowledge, class: TypeId) -> bool {
+    !tracer.program[class].access.contains(Access::ENUM)
+        && (knowledge.is_incidental(tracer, class) || tracer.retention().is_anonymous(tracer.program, class))
+}
 
-    fn keep_serial_form(&mut self, class: TypeId) {
+impl Applier<'_, '_> {
+    pub(super) fn keep_serial_form(&mut self, class: TypeId) {
         let program = self.tracer.program;
         if !self.knowledge.serialized.insert(class) {
             return;
@@ -90,7 +91,7 @@ impl Applier<'_, '_, '_> {
         if let Some(constructor) = serial_constructor(program, class) {
             self.pin(constructor, BY_NAME | Pin::CALLED);
         }
-        let is_lasting = !self.is_code(class);
+        let is_lasting = !is_code(self.tracer, self.knowledge, class);
         for owner in program.superclasses(class).filter_map(|ty| program.app_class(ty)) {
             for &hook in
                 owner.methods.iter().filter(|&&method| HOOKS.contains(&program.names.string(program[method].name)))

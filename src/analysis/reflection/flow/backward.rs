@@ -8,6 +8,7 @@ use crate::dex::Encoded;
 use crate::ir::Op;
 use crate::ir::types::declared_type;
 use crate::program::{Access, FieldId, Item, Origin as Source, StringId, TypeId};
+use crate::rules::Member;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -120,7 +121,7 @@ impl Walk<'_> {
         if let Some(call) = self.caller(at) {
             return Some(vec![argument(self, call)?]);
         }
-        self.global()?;
+        self.global(Member::Method(at.method))?;
         if !self.tracer.is_entered(at.method, Pin::CALLED) && !self.widened.contains(&at.method) {
             self.widened.push(at.method);
         }
@@ -130,7 +131,7 @@ impl Walk<'_> {
     }
 
     fn stored(&mut self, field: FieldId) -> Option<Vec<At>> {
-        let writes = self.global()?.writes.get(field.index())?;
+        let writes = self.global(Member::Field(field))?.writes.get(field.index())?;
         self.spend(writes.len()).then_some(())?;
         writes.iter().map(|&write| Some(At::from(write).with(*self.inst(write.into()).args.last()?))).collect()
     }

@@ -8,6 +8,7 @@ use super::{At, Walk};
 use crate::analysis::pins::Pin;
 use crate::ir::Op;
 use crate::program::Origin as Source;
+use crate::rules::Member;
 
 /// An instruction that takes the value as its `n`th argument.
 #[derive(Clone, Copy)]
@@ -64,14 +65,16 @@ impl Walk<'_> {
                 vec![]
             }
             Op::Put(field) | Op::PutStatic(field) if n + 1 == inst.args.len() => {
-                let reads = self.global()?.reads.get(field.def.index())?;
+                let reads = self.global(Member::Field(field.def))?.reads.get(field.def.index())?;
                 let is_known = self.program[field.def].origin == Source::App && self.spend(reads.len());
                 is_known.then(|| reads.iter().map(|&read| read.into()).collect())?
             }
             Op::Get(_) | Op::Put(_) => vec![],
             Op::Return => match self.caller(user) {
                 Some(call) => vec![call],
-                None if self.global().is_none() || self.tracer.pins.method(user.method).contains(Pin::CALLED) => {
+                None if self.global(Member::Method(user.method)).is_none()
+                    || self.tracer.pins.method(user.method).contains(Pin::CALLED) =>
+                {
                     return None;
                 }
                 None => {

@@ -8,20 +8,21 @@ mod backward;
 mod containers;
 mod forward;
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use backward::Origin;
 pub use containers::ListUse;
 pub use forward::{Next, Use};
 
 use crate::analysis::liveness::Tracer;
-use crate::ir::{BlockId, Bodies, Body, Dominators, Inst, Op, Value};
+use crate::analysis::pins::Pin;
+use crate::ir::{BlockId, Bodies, Body, Call, Dominators, Inst, Op, Value};
 use crate::program::{MethodId, Origin as Source, Program};
-use crate::rules::class_name;
+use crate::rules::{Member, class_name};
 
 /// How many calls a walk can have entered.
 const MAX_FRAMES: usize = 8;
@@ -123,10 +124,16 @@ pub struct Walk<'a> {
     /// What is left for the question at hand.
     steps: usize,
     nesting: u32,
-    /// Whether an answer has depended on the rest of the program.
-    is_global: Cell<bool>,
+    /// The members whose uses an answer has depended on.
+    consulted: RefCell<FxHashSet<Member>>,
     /// The methods whose every caller was asked for an argument.
     pub widened: Vec<MethodId>,
+}
+
+/// The members that a walk has consulted, and how much there was to know of them.
+pub struct Basis {
+    members: Vec<Member>,
+    total: usize,
 }
 
 /// A call of a method that is not the app's own.
@@ -140,8 +147,8 @@ pub struct LibraryCall<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(tracer: &'a Tracer<'a>, bodies: &'a Bodies, index: &'a Index) -> Self {
-        let (frames, is_global, widened) = Default::default();
-        Self { program: tracer.program, tracer, bodies, index, frames, steps: 0, nesting: 0, is_global, widened }
+        let (frames, consulted, widened) = Default::default();
+        Self { program: tracer.program, tracer, bodies, index, frames, steps: 0, nesting: 0, consulted, widened }
     }
 
     /// Whether the names of classes may change in messages.
@@ -149,14 +156,44 @@ impl<'a> Walk<'a> {
         self.index.renames
     }
 
-    pub fn has_left_method(&self) -> bool {
-        self.is_global.get()
+    /// The uses of methods and fields, if the walk may leave its method. It is about to ask for those of `member`.
+    fn global(&self, member: Member) -> Option<&'a Index> {
+        Some(self.index).filter(|index| index.is_global).inspect(|_| _ = self.consulted.borrow_mut().insert(member))
     }
 
-    /// The uses of methods and fields, if the walk may leave its method.
-    fn global(&self) -> Option<&'a Index> {
-        self.is_global.set(self.index.is_global);
-        Some(self.index).filter(|index| index.is_global)
+    /// What the answers so far rest on.
+    pub fn basis(&self) -> Basis {
+        let members: Vec<Member> = self.consulted.take().into_iter().collect();
+        Basis { total: self.total_known(&members), members }
+    }
+
+    /// Whether the same questions would get the same answers.
+    pub fn still_has(&self, basis: &Basis) -> bool {
+        self.total_known(&basis.members) == basis.total
+    }
+
+    /// Counts all that a walk can learn of the members. None of it ever shrinks.
+    fn total_known(&self, members: &[Member]) -> usize {
+        let (index, tracer) = (self.index, self.tracer);
+        let known = |&member: &Member| match member {
+            Member::Field(field) => {
+                index.reads[field.index()].len()
+                    + index.writes[field.index()].len()
+                    + usize::from(tracer.is_entered(field, Pin::WRITTEN))
+            }
+            Member::Method(method) => {
+                let flags = [
+                    tracer.is_entered(method, Pin::CALLED),
+                    tracer.is_entered(method, Pin::OVERRIDDEN),
+                    tracer.pins.method(method).contains(Pin::CALLED),
+                    self.bodies.get(method).is_some(),
+                ];
+                self.calls_of(method).map(<[Site]>::len).sum::<usize>()
+                    + tracer.dispatch.targets(method).len()
+                    + flags.into_iter().map(usize::from).sum::<usize>()
+            }
+        };
+        members.iter().map(known).sum()
     }
 
     /// Asks a question that may take `steps` steps.
@@ -187,7 +224,7 @@ impl<'a> Walk<'a> {
 
     /// A method's `n`th argument, whoever calls it.
     pub fn parameter(&self, method: MethodId, n: u32) -> Option<At> {
-        self.global()?;
+        self.global(Member::Method(method))?;
         Some(Site { method, value: self.bodies.get(method)?.param(n)? }.into())
     }
 
@@ -223,9 +260,14 @@ impl<'a> Walk<'a> {
 
     /// The live calls that can run `method`. Unseen code may call it too.
     pub fn callers(&self, method: MethodId) -> impl Iterator<Item = Site> + Clone + use<'a> {
+        self.global(Member::Method(method));
+        self.calls_of(method).flatten().copied()
+    }
+
+    fn calls_of(&self, method: MethodId) -> impl Iterator<Item = &'a [Site]> + Clone + use<'a> {
         let others = self.tracer.dispatch.called_as(method).iter().copied().filter(move |&other| other != method);
         let calls = &self.index.calls;
-        [method].into_iter().chain(others).filter_map(|called| calls.get(called.index())).flatten().copied()
+        [method].into_iter().chain(others).filter_map(|called| calls.get(called.index())).map(Vec::as_slice)
     }
 
     /// `site` as reached through `calls`, the innermost first.
@@ -245,13 +287,11 @@ impl<'a> Walk<'a> {
 
     /// The frame for the targets of a call, and those targets, if all of them are known and lifted.
     fn enter(&mut self, call: At) -> Option<(u32, Vec<&'a Body>)> {
-        use crate::analysis::pins::Pin;
-        use crate::ir::Call;
         let (program, tracer) = (self.program, self.tracer);
         let Op::Invoke(kind, called) = self.inst(call).op else { return None };
         let is_virtual = matches!(kind, Call::Virtual | Call::Interface) && program[called.def].access.is_virtual();
         let targets = match kind {
-            _ if self.library_call(call).is_some() || self.global().is_none() => return None,
+            _ if self.library_call(call).is_some() || self.global(Member::Method(called.def)).is_none() => return None,
             _ if is_virtual && tracer.is_entered(called.def, Pin::OVERRIDDEN) => return None,
             _ if is_virtual => tracer.dispatch.targets(called.def),
             Call::Super => &[program.super_target(program[call.method].owner, called)?],

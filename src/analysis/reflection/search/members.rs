@@ -1,4 +1,4 @@
-//! Pins the members that a look-up can find.
+//! The members that a look-up can find.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -6,34 +6,41 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::AFFIXED;
-use super::apply::{Applier, note};
-use super::calls::{MemberKind, Scope};
-use super::effects::Lookup;
-use super::texts::{ANYTHING, Texts, is_wildcard, match_text};
-use super::uses::Uses;
+use super::{Search, note};
 use crate::analysis::pins::{Node, Pin};
-use crate::program::{FieldId, MethodId, StringId, TypeId};
+use crate::analysis::reflection::apply::Deed;
+use crate::analysis::reflection::calls::{MemberKind, Scope};
+use crate::analysis::reflection::effects::Lookup;
+use crate::analysis::reflection::knowledge::AFFIXED;
+use crate::analysis::reflection::texts::{ANYTHING, Texts, is_wildcard, match_text};
+use crate::analysis::reflection::uses::Uses;
+use crate::program::{StringId, TypeId};
 use crate::rules::Member;
 
 /// A look-up's names, split for speed.
-struct Names<'a> {
+pub struct Names {
     exact: FxHashSet<StringId>,
-    patterns: Vec<&'a [u8]>,
+    patterns: Vec<Vec<u8>>,
 }
 
-impl Applier<'_, '_, '_> {
+impl Search<'_, '_> {
     pub(super) fn reach_members(&mut self, lookup: &Lookup) {
         let program = self.tracer.program;
-        let names = lookup.names.as_ref().map(|names| {
-            let (patterns, exact): (Vec<&[u8]>, _) =
-                names.0.iter().map(Vec::as_slice).partition(|it| it.iter().any(is_wildcard));
-            Names { exact: exact.into_iter().filter_map(|name| program.names.find_string(name)).collect(), patterns }
-        });
-        if names.as_ref().is_some_and(|names| names.exact.is_empty() && names.patterns.is_empty()) {
+        let split = |names: &Texts| {
+            let (patterns, exact): (Vec<_>, _) = names.0.iter().cloned().partition(|it| it.iter().any(is_wildcard));
+            Names { exact: exact.iter().filter_map(|name| program.names.find_string(name)).collect(), patterns }
+        };
+        let names = self.visited.names.take().or_else(|| lookup.names.as_ref().map(split));
+        self.reach_named(lookup, names.as_ref());
+        self.visited.names = names;
+    }
+
+    fn reach_named(&mut self, lookup: &Lookup, names: Option<&Names>) {
+        let program = self.tracer.program;
+        if names.is_some_and(|names| names.exact.is_empty() && names.patterns.is_empty()) {
             return;
         }
-        if let Some(names) = names.as_ref().filter(|names| names.patterns.is_empty() && !lookup.is_scan)
+        if let Some(names) = names.filter(|names| names.patterns.is_empty() && !lookup.is_scan)
             && self.visited.concerned.is_none()
         {
             self.visited.concerned = Some(self.classes_with(&names.exact));
@@ -56,7 +63,7 @@ impl Applier<'_, '_, '_> {
             for owner in owners.filter(|&owner| program.app_class(owner).is_some()) {
                 // What an explanation allows can depend on the subclass.
                 if self.reaches.is_some() || note(&mut self.visited.owners, owner.index()) || is_chosen {
-                    self.reach_in(owner, class, is_chosen, lookup, names.as_ref());
+                    self.reach_in(owner, class, is_chosen, lookup, names);
                 }
             }
         }
@@ -99,7 +106,7 @@ impl Applier<'_, '_, '_> {
         for member in fields.iter().copied().map(Member::Field).chain(methods.iter().copied().map(Member::Method)) {
             let name = member.name(program);
             let could_be =
-                |pattern: &&[u8]| pattern.len() == 1 || match_text(pattern, program.names.string(name)).is_some();
+                |pattern: &Vec<u8>| pattern.len() == 1 || match_text(pattern, program.names.string(name)).is_some();
             match names.filter(|names| !names.exact.contains(&name)) {
                 Some(names) if !names.patterns.iter().any(could_be) => {}
                 _ if !self.is_of_kind(member, lookup) => {}
@@ -140,7 +147,7 @@ impl Applier<'_, '_, '_> {
         names.patterns.iter().any(|pattern| self.can_be(pattern, name))
     }
 
-    /// Pins a member that a look-up in `class` finds.
+    /// Takes a member that a look-up in `class` finds.
     fn find(&mut self, class: TypeId, member: Member, lookup: &Lookup) {
         let (program, owner) = (self.tracer.program, member.owner(self.tracer.program));
         if !self.explanation_allows(class, member) {
@@ -150,7 +157,8 @@ impl Applier<'_, '_, '_> {
             }
             return;
         }
-        self.reach(member, lookup.uses);
+        let is_new = self.knowledge.adds_uses(member, lookup.uses).is_some();
+        self.deeds.extend(is_new.then_some(Deed::Reach(member, lookup.uses)));
         // An interface is in the way to its members.
         self.pin(
             owner,
@@ -237,84 +245,6 @@ impl Applier<'_, '_, '_> {
                 || gaps.into_iter().all(is_known)
                 || is_two_words(middle, is_known)
         })
-    }
-
-    /// Adds to `uses` what code that we did not follow may do.
-    fn effective(&self, kind: MemberKind, uses: Uses) -> Uses {
-        let elsewhere =
-            self.knowledge.inspections[usize::from(kind != MemberKind::Field)] | Uses::READ | Uses::WRITE | Uses::CALL;
-        if uses.contains(Uses::ESCAPES) { uses | elsewhere } else { uses }
-    }
-
-    /// Notes what live code does with the member objects that have escaped, and does it to those so far.
-    pub(super) fn inspect_escaped(&mut self, kind: MemberKind, uses: Uses) {
-        let table = usize::from(kind != MemberKind::Field);
-        if self.knowledge.inspections[table].contains(uses) {
-            return;
-        }
-        self.knowledge.inspections[table] |= uses;
-        for index in 0..self.knowledge.reached[table].len() {
-            if self.knowledge.reached[table][index].is_some_and(|uses| uses.contains(Uses::ESCAPES)) {
-                let members = [Member::Field(FieldId::new(index)), Member::Method(MethodId::new(index))];
-                self.reach(members[table], Uses::ESCAPES);
-            }
-        }
-    }
-
-    pub(super) fn reach(&mut self, member: Member, uses: Uses) {
-        let program = self.tracer.program;
-        let is_field = matches!(member, Member::Field(_));
-        let uses = self.effective(if is_field { MemberKind::Field } else { MemberKind::Method }, uses);
-        let reached = match member {
-            Member::Field(field) => &mut self.knowledge.reached[0][field.index()],
-            Member::Method(method) => &mut self.knowledge.reached[1][method.index()],
-        };
-        let uses = uses | reached.unwrap_or_default();
-        if reached.replace(uses) == Some(uses) {
-            return;
-        }
-        if uses.contains(Uses::NAME) {
-            // Code may make `setSize` of `getSize`.
-            let name = program.names.string(member.name(program));
-            let stems = [&b""[..], b"get", b"set", b"is"].into_iter().filter_map(|prefix| name.strip_prefix(prefix));
-            stems.for_each(|word| self.knowledge.names.insert(word));
-        }
-        let needs = [
-            (Uses::READ, if is_field { Pin::READ } else { Pin::empty() }),
-            (Uses::WRITE, if is_field { Pin::WRITTEN } else { Pin::empty() }),
-            (Uses::CALL, if is_field { Pin::empty() } else { Pin::CALLED }),
-            (Uses::GENERIC, Pin::SIGNATURE),
-            (Uses::ANNOTATIONS, Pin::ANNOTATIONS),
-            (Uses::THROWS, Pin::THROWS),
-            (Uses::PARAMETERS, Pin::PARAMETERS),
-        ];
-        let mut pin: Pin = needs.into_iter().filter(|(usage, _)| uses.contains(*usage)).map(|(_, pin)| pin).collect();
-        pin.set(Pin::REFLECTED, self.spelled.is_some());
-        if member.access(program).is_static() && member.access(program).is_final() {
-            pin -= Pin::WRITTEN;
-        }
-        self.pin(member, pin | Pin::LIVE | Pin::NAME | Pin::SHAPE);
-        // The runtime goes by a class's nesting to skip the parameters that the compiler added.
-        if matches!(member, Member::Method(it) if program.is_constructor(it) && !program[it].parameter_annotations.is_empty())
-        {
-            self.pin(member.owner(program), Pin::NESTING | Pin::ENCLOSING);
-        }
-        if uses.contains(Uses::TEXT) {
-            self.pin(member.owner(program), Pin::NAME | Pin::NESTING);
-        }
-        if uses.contains(Uses::OWNER) {
-            self.expose(member.owner(program));
-        }
-        if uses.contains(Uses::TYPES) {
-            match member {
-                Member::Field(field) => self.expose(program[field].ty),
-                Member::Method(method) => {
-                    let proto = program.proto_of(method);
-                    proto.parameters.iter().chain([&proto.returns]).for_each(|&ty| self.expose(ty));
-                }
-            }
-            self.expose_related(member.into(), pin & (Pin::SIGNATURE | Pin::THROWS));
-        }
     }
 }
 
