@@ -7,15 +7,16 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::program::{Class, FieldId, MethodId, Program, TypeId};
 
 pub struct Family<M> {
     /// In the order of the walk, so supertypes' first.
-    pub members: Vec<M>,
+    pub members: SmallVec<M, 2>,
     /// The places in the walk of all classes that have one of the members, declared or inherited.
-    pub reach: Vec<Range<u32>>,
+    pub reach: SmallVec<Range<u32>, 1>,
 }
 
 /// Every method but constructors and class initialisers is in one family.
@@ -83,18 +84,23 @@ fn families<'a, M: Copy + Eq + Hash + 'a, K: Eq + Hash>(
     members_of: impl Fn(&'a Class) -> &'a [M],
     key_of: impl Fn(M) -> Option<K>,
 ) -> Vec<Family<M>> {
-    let mut members = indexmap::IndexSet::<M, rustc_hash::FxBuildHasher>::default();
+    // Only the members of interfaces enter more than once.
+    let (mut members, mut numbers) = (Vec::new(), FxHashMap::default());
     let mut partition = Partition::default();
     // For each key, the member that brought it into the walk last, and how far that one reaches.
     let mut visible: FxHashMap<K, (usize, u32)> = FxHashMap::default();
     let mut entries = Vec::new();
+    let implemented: FxHashSet<TypeId> = program.classes().flat_map(|class| &class.interfaces).copied().collect();
     for (place, (ty, size)) in (0..).zip(walk(program)) {
         let inherited = program[ty].superclass.map_or(&[][..], |parent| program.all_interfaces(parent));
-        let implemented = if program[ty].interfaces.is_empty() { &[] } else { program.all_interfaces(ty) };
-        let added = implemented.iter().filter(|interface| inherited.binary_search(interface).is_err());
-        for &member in added.chain([&ty]).filter_map(|&ty| program.class(ty)).flat_map(&members_of) {
+        let all = if program[ty].interfaces.is_empty() { &[] } else { program.all_interfaces(ty) };
+        let added = all.iter().filter(|interface| inherited.binary_search(interface).is_err());
+        let owners = added.chain([&ty]).filter_map(|&ty| program.class(ty));
+        for (owner, &member) in owners.flat_map(|owner| std::iter::repeat(owner).zip(members_of(owner))) {
             let Some(key) = key_of(member) else { continue };
-            let number = members.insert_full(member).0;
+            let is_shared = implemented.contains(&owner.ty);
+            let number = if is_shared { *numbers.entry(member).or_insert(members.len()) } else { members.len() };
+            members.extend((number == members.len()).then_some(member));
             match visible.entry(key).or_default() {
                 &mut (above, end) if place < end => partition.unite(above, number),
                 entry => {
@@ -104,7 +110,8 @@ fn families<'a, M: Copy + Eq + Hash + 'a, K: Eq + Hash>(
             }
         }
     }
-    let mut families: Vec<_> = members.iter().map(|_| Family { members: Vec::new(), reach: Vec::new() }).collect();
+    let mut families: Vec<_> =
+        members.iter().map(|_| Family { members: SmallVec::new(), reach: SmallVec::new() }).collect();
     for (number, &member) in members.iter().enumerate() {
         families[partition.find(number)].members.push(member);
     }

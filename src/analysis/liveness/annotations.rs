@@ -1,6 +1,8 @@
 //! Which annotations stay, and what those need. The compiler's own, such as `Signature`, go by pins too.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Liveness, Reason, State, Tracer};
 use crate::analysis::pins::{Node, Pin, Pins};
@@ -108,15 +110,28 @@ pub fn signature_classes(program: &Program, text: &[u8]) -> (Vec<TypeId>, bool) 
     (names.into_iter().filter_map(find).collect(), has_variable)
 }
 
-/// A node's pins and the number of live annotation classes, when it was last looked at.
-type Seen = (Pin, usize);
+#[derive(Default)]
+struct Seen {
+    /// The node's pins and the number of live annotation classes, when it was last looked at.
+    state: Option<(Pin, usize)>,
+    /// Which of its annotations have been traced, in order.
+    traced: SmallVec<u32, 4>,
+}
+
+/// An annotation that has turned out to stay.
+struct Kept<'p> {
+    node: Node,
+    annotation: &'p Annotation,
+    reason: Reason,
+    /// Its [`signature_classes`], if it is a signature.
+    signature: (Vec<TypeId>, bool),
+}
 
 /// The live classes and members that have annotations.
 #[derive(Default)]
 pub(super) struct Annotated {
-    nodes: Vec<(Node, Reason, Option<Seen>)>,
+    nodes: Vec<(Node, Reason, Seen)>,
     annotation_classes: usize,
-    traced: FxHashSet<(Node, usize)>,
     /// The strings of the annotations that stay, each with its annotation's class and element.
     strings: Vec<(TypeId, StringId, StringId)>,
 }
@@ -127,12 +142,12 @@ impl Annotated {
             self.annotation_classes += usize::from(program[class].access.contains(Access::ANNOTATION));
         }
         if node.annotations(program).next().is_some() {
-            self.nodes.push((node, reason, None));
+            self.nodes.push((node, reason, Seen::default()));
         }
     }
 }
 
-impl Tracer<'_> {
+impl<'p> Tracer<'p> {
     pub fn retention(&self) -> &Retention {
         &self.retention
     }
@@ -143,34 +158,46 @@ impl Tracer<'_> {
     }
 
     pub(super) fn trace_annotations(&mut self) {
-        let program = self.program;
         loop {
             let before = self.changes();
-            for index in 0..self.annotated.nodes.len() {
-                let (node, reason, seen) = self.annotated.nodes[index];
-                let now = Some((self.pins.get(node), self.annotated.annotation_classes));
-                if seen == now || program.class(node.class(program)).is_none_or(|it| it.origin == Origin::Library) {
-                    continue;
-                }
-                self.annotated.nodes[index].2 = now;
-                for (n, annotation) in node.annotations(program).enumerate() {
-                    let is_kept = self.retention.keeps(program, &self.pins, &self.live, node, annotation);
-                    if is_kept && self.annotated.traced.insert((node, n)) {
-                        self.trace_annotation(node, annotation, reason);
-                    }
-                }
-            }
+            let mut nodes = std::mem::take(&mut self.annotated.nodes);
+            let each = nodes.par_iter_mut().with_min_len(512);
+            let kept: Vec<Kept> =
+                each.flat_map_iter(|(node, reason, seen)| self.newly_kept(*node, *reason, seen)).collect();
+            self.annotated.nodes = nodes;
+            kept.into_iter().for_each(|kept| self.trace_annotation(kept));
             if before == self.changes() {
                 return;
             }
         }
     }
 
-    fn trace_annotation(&mut self, node: Node, annotation: &Annotation, reason: Reason) {
+    fn newly_kept(&self, node: Node, reason: Reason, seen: &mut Seen) -> Vec<Kept<'p>> {
+        let (program, now) = (self.program, Some((self.pins.get(node), self.annotated.annotation_classes)));
+        if std::mem::replace(&mut seen.state, now) == now
+            || program.class(node.class(program)).is_none_or(|it| it.origin == Origin::Library)
+        {
+            return Vec::new();
+        }
+        let mut kept = Vec::new();
+        for (n, annotation) in (0..).zip(node.annotations(program)) {
+            if let Err(at) = seen.traced.binary_search(&n)
+                && self.retention.keeps(program, &self.pins, &self.live, node, annotation)
+            {
+                seen.traced.insert(at, n);
+                let is_signature = self.retention.kinds.get(&annotation.ty) == Some(&Kind::Signature);
+                let read = || signature_classes(program, &self.retention.signature(program, node));
+                kept.push(Kept { node, annotation, reason, signature: is_signature.then(read).unwrap_or_default() });
+            }
+        }
+        kept
+    }
+
+    fn trace_annotation(&mut self, Kept { node, annotation, reason, signature }: Kept) {
         let program = self.program;
         match self.retention.kinds.get(&annotation.ty) {
             Some(Kind::Signature) => {
-                let (classes, has_variable) = signature_classes(program, &self.retention.signature(program, node));
+                let (classes, has_variable) = signature;
                 for class in classes {
                     self.mark(class, State::Declared, reason);
                     self.pin(class, Pin::IDENTITY, reason);

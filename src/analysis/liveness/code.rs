@@ -1,16 +1,59 @@
 //! What live code needs.
 
+use rayon::prelude::*;
+
 use super::{Reason, State, Tracer};
 use crate::analysis::pins::Pin;
 use crate::dex::Encoded;
-use crate::ir::{Call, Op, Slot};
+use crate::ir::{Bodies, Body, Call, Op, Slot};
 use crate::program::{FieldRef, Item, MethodId, MethodRef, Origin, ProtoId, TypeId};
 
 /// What a reference from code that we do not rewrite needs of a member.
 const LINKED: Pin = Pin::LIVE.union(Pin::NAME).union(Pin::SHAPE);
 
+const BATCH: usize = 1024;
+
 impl Tracer<'_> {
-    pub(super) fn trace_code(&mut self, method: MethodId, slot: &Slot, reason: Reason) {
+    /// Bodies are read in parallel, a batch at a time, and leave only their references to be followed in order.
+    pub(super) fn trace_code(&mut self, bodies: &Bodies, methods: &[(MethodId, Reason)]) {
+        for batch in methods.chunks(BATCH) {
+            let references: Vec<Vec<Op>> = batch.par_iter().map(|it| self.references(bodies.get(it.0))).collect();
+            for (&(method, reason), references) in batch.iter().zip(references) {
+                self.trace_method(method, bodies.slot(method), &references, reason);
+            }
+        }
+    }
+
+    /// The operations that name anything, less many that have been followed. A handler counts as a type test.
+    fn references(&self, body: Option<&Body>) -> Vec<Op> {
+        let Some(body) = body else { return Vec::new() };
+        let is_ours = self.program[body.method].origin == Origin::App;
+        let is_new = |op: &Op| match *op {
+            Op::String(_) => !is_ours,
+            Op::Cast(ty) | Op::InstanceOf(ty) if is_ours => !self.live.is_declared(ty),
+            Op::Get(field) | Op::Put(field) if is_ours => {
+                !self.live.is_declared(field.def) || !self.live.is_declared(field.owner)
+            }
+            Op::Invoke(call @ (Call::Virtual | Call::Interface | Call::Direct), method) if is_ours => {
+                !self.live.is_declared(method.def)
+                    || !self.live.is_declared(method.owner)
+                    || !self.has_called(call, method)
+            }
+            _ => op.item().is_some(),
+        };
+        let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
+        body.iter().map(|(_, inst)| inst.op).chain(caught.map(Op::InstanceOf)).filter(is_new).collect()
+    }
+
+    fn has_called(&self, call: Call, method: MethodRef) -> bool {
+        match call {
+            _ if self.program[method.def].origin == Origin::Library => true,
+            Call::Direct => self.live.is(method.def, State::Runs),
+            _ => self.dispatch.has_call(method),
+        }
+    }
+
+    fn trace_method(&mut self, method: MethodId, slot: &Slot, references: &[Op], reason: Reason) {
         let (program, caller) = (self.program, self.program[method].owner);
         match slot {
             Slot::Empty => {}
@@ -19,18 +62,12 @@ impl Tracer<'_> {
                 self.pin(caller, Pin::SHAPE | Pin::IDENTITY, reason);
                 code.for_each_item(&mut |item| self.use_in_any_way(item, reason));
             }
-            Slot::Lifted(body) => {
+            Slot::Lifted(_) => {
                 let is_fixed = program[method].origin != Origin::App;
-                for (_, inst) in body.iter() {
-                    self.trace_op(caller, inst.op, reason);
-                    if let Some(item) = inst.op.item().filter(|_| is_fixed) {
-                        self.link_from_outside(inst.op, item, reason);
-                    }
-                }
-                for ty in body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty) {
-                    self.mark(ty, State::Declared, reason);
-                    if is_fixed {
-                        self.name_type(ty, reason);
+                for &op in references {
+                    self.trace_op(caller, op, reason);
+                    if let Some(item) = op.item().filter(|_| is_fixed) {
+                        self.link_from_outside(op, item, reason);
                     }
                 }
                 if is_fixed {

@@ -21,7 +21,8 @@ pub struct Dispatch {
     offered: FxHashSet<TypeId>,
     /// Methods that unseen code calls, with the pins that their overrides have got for it, and the driver if no other does.
     outside: FxHashMap<MethodId, (Pin, Option<Reason>)>,
-    edges: FxHashSet<(MethodId, MethodId)>,
+    /// Absent unless someone wants `targets` and `called_as`.
+    edges: Option<FxHashSet<(MethodId, MethodId)>>,
     targets: FxHashMap<MethodId, Methods>,
     called_as: FxHashMap<MethodId, Methods>,
     /// The signatures of the virtual methods that are not the app's own.
@@ -40,7 +41,7 @@ impl Dispatch {
             deep: DeepCalls::default(),
             offered: FxHashSet::default(),
             outside: FxHashMap::default(),
-            edges: FxHashSet::default(),
+            edges: None,
             targets: FxHashMap::default(),
             called_as: FxHashMap::default(),
             foreign: foreign.map(|method| (method.name, method.proto)).collect(),
@@ -51,6 +52,15 @@ impl Dispatch {
     /// The instantiated subtypes, in the order that they were found. A deep class gets its trunk's.
     pub fn instances(&self, program: &Program, ty: TypeId) -> &[TypeId] {
         &self.instances[program.trunk(ty).unwrap_or(ty).index()]
+    }
+
+    pub(super) fn has_call(&self, method: MethodRef) -> bool {
+        self.calls.contains(&method)
+    }
+
+    /// Makes [`Dispatch::targets`] and [`Dispatch::called_as`] available. Call it before anything is traced.
+    pub fn record_edges(&mut self) {
+        self.edges = Some(FxHashSet::default());
     }
 
     /// What virtual calls of one of the app's methods can run.
@@ -117,7 +127,7 @@ impl Tracer<'_> {
             if let Some(&(pin, driver)) = self.dispatch.outside.get(&called) {
                 self.pin(target, pin, driver.unwrap_or(reason));
             }
-            if self.dispatch.edges.insert((called, target)) {
+            if self.dispatch.edges.as_mut().is_some_and(|edges| edges.insert((called, target))) {
                 self.dispatch.targets.entry(called).or_default().push(target);
                 self.dispatch.called_as.entry(target).or_default().push(called);
             }

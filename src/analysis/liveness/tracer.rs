@@ -198,9 +198,7 @@ impl<'p> Tracer<'p> {
                 }
             }
             bodies.lift(self.program, &running.iter().map(|&(method, _)| method).collect::<Vec<_>>())?;
-            for (method, reason) in running {
-                self.trace_code(method, bodies.slot(method), reason);
-            }
+            self.trace_code(bodies, &running);
         }
     }
 

@@ -24,6 +24,8 @@ mod spelled;
 mod texts;
 mod uses;
 
+use std::collections::VecDeque;
+
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -32,8 +34,8 @@ use super::liveness::{Cause, Fact, Reason, State, Tracer};
 use super::pins::{Node, Pin};
 use super::spelling::Words;
 use crate::dex::code::NO_LINE;
-use crate::ir::{Bodies, Op};
-use crate::program::{Access, MethodId, Origin, TypeId};
+use crate::ir::{Bodies, Body, Op, Value};
+use crate::program::{Access, MethodId, Origin, StringId, TypeId};
 use crate::rules::{Captures, ClassIndex, Explanation, Member, class_name};
 use apply::{Applier, Deed};
 use calls::{Action, Call};
@@ -47,6 +49,8 @@ use uses::Uses;
 
 /// The steps that following a class literal may take.
 const LITERAL_STEPS: usize = 60;
+/// How many bodies are read at once.
+const READ_AHEAD: usize = 2048;
 
 /// How much is known of each thing that an effect's reach can depend on. Each only grows.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -82,6 +86,14 @@ type Effects = IndexMap<(Effect, Option<usize>), usize, FxBuildHasher>;
 struct Applied {
     extent: Extent,
     visited: Visited,
+}
+
+/// What one body has to add.
+#[derive(Default)]
+struct Reading {
+    operations: Vec<(Value, Op)>,
+    /// Each with whether it is joined to other text.
+    strings: Vec<(StringId, bool)>,
 }
 
 struct ReflectiveCall {
@@ -268,12 +280,18 @@ impl<'a> Reflection<'a> {
 
     fn read_facts(&mut self, tracer: &mut Tracer, bodies: &Bodies) {
         let program = tracer.program;
+        let mut readings = VecDeque::new();
         while let Some(&Fact { node, state, .. }) = tracer.live.facts.get(self.facts_read) {
             let reason = Reason::Fact(self.facts_read as u32);
             match (node, state, &mut self.spelled) {
                 // Its body has yet to be lifted and traced.
                 (Node::Method(_), State::Runs, _) if !tracer.has_followed(self.facts_read) => break,
-                (Node::Method(method), State::Runs, _) => self.read_body(tracer, bodies, method, reason),
+                (Node::Method(method), State::Runs, _) => {
+                    if readings.is_empty() {
+                        readings = self.read_ahead(tracer, bodies);
+                    }
+                    self.take_in(tracer, method, readings.pop_front().expect("this fact is the first"), reason);
+                }
                 (Node::Class(class), State::Declared, Some(_))
                     if program.is_subtype(class, program.known.serializable) =>
                 {
@@ -309,12 +327,36 @@ impl<'a> Reflection<'a> {
         strings.into_iter().for_each(|string| spelled.add(tracer, string, None));
     }
 
-    fn read_body(&mut self, tracer: &mut Tracer, bodies: &Bodies, method: MethodId, reason: Reason) {
-        let (program, Some(body)) = (tracer.program, bodies.get(method)) else { return };
-        for (value, inst) in body.iter() {
+    /// What matters in the bodies of the next methods that run.
+    fn read_ahead(&self, tracer: &Tracer, bodies: &Bodies) -> VecDeque<Reading> {
+        let program = tracer.program;
+        let running = |fact: &Fact| match (fact.node, fact.state) {
+            (Node::Method(method), State::Runs) => Some(method),
+            _ => None,
+        };
+        let methods: Vec<_> =
+            tracer.live.facts[self.facts_read..].iter().filter_map(running).take(READ_AHEAD).collect();
+        let matters = |&(_, op): &(Value, Op)| match op {
+            Op::Invoke(_, called) if self.table.contains_key(&called.def) => true,
+            _ => matches!(op, Op::Class(_)) || self.flow.follows(program, op),
+        };
+        let read = |body: &Body| Reading {
+            operations: body.iter().map(|(value, inst)| (value, inst.op)).filter(matters).collect(),
+            strings: self.spelled.as_ref().map(|spelled| spelled.news_in(body)).unwrap_or_default(),
+        };
+        methods
+            .into_par_iter()
+            .map(|method| bodies.get(method).map(read).unwrap_or_default())
+            .collect::<Vec<_>>()
+            .into()
+    }
+
+    fn take_in(&mut self, tracer: &mut Tracer, method: MethodId, reading: Reading, reason: Reason) {
+        let program = tracer.program;
+        for (value, op) in reading.operations {
             let site = Site { method, value };
-            self.flow.add(program, site, inst.op);
-            match inst.op {
+            self.flow.add(program, site, op);
+            match op {
                 Op::Class(class) if self.spelled.is_some() => {
                     self.literals.push((site, program.names.base_type(class), reason))
                 }
@@ -341,7 +383,7 @@ impl<'a> Reflection<'a> {
                 _ => {}
             }
         }
-        self.spelled.iter_mut().for_each(|spelled| spelled.add_body(tracer, body));
+        self.spelled.iter_mut().for_each(|spelled| spelled.add_from_code(tracer, method, &reading.strings));
     }
 
     fn expose_literals(&mut self, tracer: &mut Tracer, bodies: &Bodies) {

@@ -36,18 +36,29 @@ impl<'p> Spelled<'p> {
         Self { index, finder: ClassFinder::new(index.program), words, classes, affixes, strings, awaited }
     }
 
-    pub fn add_body(&mut self, tracer: &mut Tracer, body: &Body) {
-        let program = tracer.program;
-        for (_, inst) in
-            body.iter().filter(|(_, inst)| !matches!(inst.op, Op::Invoke(_, it) if only_reports(program, it.def)))
-        {
+    /// The strings of a body that may add something, each with whether it is joined to other text.
+    pub fn news_in(&self, body: &Body) -> Vec<(StringId, bool)> {
+        let (program, mut found) = (self.index.program, Vec::new());
+        for (_, inst) in body.iter() {
+            let calls =
+                |test: fn(&Program, MethodId) -> bool| matches!(inst.op, Op::Invoke(_, it) if test(program, it.def));
             for &argument in &inst.args {
-                if let Op::String(string) = body[argument].op {
-                    self.add(tracer, string, Some(body.method));
-                    if matches!(inst.op, Op::Invoke(_, it) if joins(program, it.def)) {
-                        self.add_affixes(self.index.program.names.string(string));
-                    }
+                if let Op::String(string) = body[argument].op
+                    && (calls(joins) || !self.strings.contains(&string))
+                    && !calls(only_reports)
+                {
+                    found.push((string, calls(joins)));
                 }
+            }
+        }
+        found
+    }
+
+    pub fn add_from_code(&mut self, tracer: &mut Tracer, method: MethodId, strings: &[(StringId, bool)]) {
+        for &(string, is_joined) in strings {
+            self.add(tracer, string, Some(method));
+            if is_joined {
+                self.add_affixes(self.index.program.names.string(string));
             }
         }
     }

@@ -3,6 +3,7 @@
 mod embedded;
 pub(super) mod entry_points;
 mod keep_rules;
+mod member_finder;
 mod names;
 mod native;
 mod package;
@@ -39,6 +40,9 @@ pub fn find(
 ) -> Result<Roots> {
     let mut tracer = Tracer::new(program, Pins::uniform(program, Pin::empty()));
     tracer.dispatch.platform_is_newer = outside.compiled_for_newer_platform;
+    if !complete_rules {
+        tracer.dispatch.record_edges();
+    }
     let (index, written) = (ClassIndex::new(program), ClassIndex::as_written(program));
     let embedded = if complete_rules { Rules::default() } else { embedded::rules()? };
     // With no word from the user, whatever a rule keeps may be inspected in any way.

@@ -1,12 +1,12 @@
 //! What the package says of the code, outside the dex.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::FxHashSet;
 
+use super::member_finder::MemberFinder;
+use crate::Result;
 use crate::analysis::spelling::{ClassFinder, Words, narrow_utf16};
 use crate::package::{Manifest, Package, Payload, PayloadKind, Value, XmlFile};
 use crate::program::{Program, ProtoId, StringId, TypeId};
-use crate::{Error, Result};
 
 const COMPONENTS: [&str; 6] = ["activity", "service", "receiver", "provider", "instrumentation", "application"];
 
@@ -164,7 +164,7 @@ impl Outside {
         // Native libraries that are not in the package still need a native method to get started.
         let has_native = super::native::has_native_methods(program);
         let has_library = package.entry_names().any(|name| name.ends_with(".so"));
-        let members = (has_native || has_library).then(|| MemberFinder::new(program)).transpose()?;
+        let members = (has_native || has_library).then(|| MemberFinder::new(program));
         let found = package.scan(|Payload { name, kind, bytes }| {
             let is_read = parsed.contains(name) || package.installed_name(name).starts_with("META-INF/services/");
             let is_silent =
@@ -209,53 +209,10 @@ impl Spelled {
                 self.words.add_text(text, is_binary);
             }
             if let Some(members) = members.filter(|_| is_binary) {
-                members.find(text, self);
+                members.find(text, &mut self.names, &mut self.protos);
             }
         }
         self.classes.sort_unstable();
         self.classes.dedup();
-    }
-}
-
-/// Finds member names even inside other text: linkers merge the tails of strings, and Rust, Go and
-/// Unity store theirs end to end.
-struct MemberFinder<'p> {
-    program: &'p Program,
-    names: Vec<StringId>,
-    automaton: AhoCorasick,
-}
-
-impl<'p> MemberFinder<'p> {
-    fn new(program: &'p Program) -> Result<Self> {
-        let fields = program.app_fields().map(|field| program[field].name);
-        let mut names: Vec<_> = fields.chain(program.app_methods().map(|method| program[method].name)).collect();
-        names.sort_unstable();
-        names.dedup();
-        let texts = names.iter().map(|&name| program.names.string(name));
-        let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(texts);
-        Ok(Self { program, names, automaton: automaton.map_err(Error::input)? })
-    }
-
-    fn find(&self, bytes: &[u8], spelled: &mut Spelled) {
-        const LONGEST_DESCRIPTOR: usize = 2048;
-        let mut at = 0;
-        for run in bytes.split(|byte| !byte.is_ascii_graphic()) {
-            at += run.len() + 1;
-            // Machine code is full of short runs, and a short name ends a C string.
-            let is_terminated = bytes.get(at - 1) == Some(&0);
-            if run.is_empty() || run.len() < 4 && !is_terminated {
-                continue;
-            }
-            let found = self.automaton.find_overlapping_iter(run).filter(|it| it.len() >= 3 || it.end() == run.len());
-            spelled.names.extend(found.map(|it| self.names[it.pattern()]));
-            for start in memchr::memchr_iter(b'(', run) {
-                let rest = &run[start..run.len().min(start + LONGEST_DESCRIPTOR)];
-                let Some(close) = memchr::memchr2(b')', b'(', &rest[1..]) else { continue };
-                let base = close + 2 + rest[close + 2..].iter().take_while(|&&byte| byte == b'[').count();
-                let end = if rest.get(base) == Some(&b'L') { memchr::memchr(b';', &rest[base..]) } else { Some(0) };
-                let descriptor = end.and_then(|end| rest.get(..=base + end));
-                spelled.protos.extend(descriptor.and_then(|it| self.program.names.find_method_descriptor(it)));
-            }
-        }
     }
 }

@@ -95,20 +95,24 @@ impl Index {
         self.calls.get(method.index()).is_some_and(|calls| !calls.is_empty())
     }
 
-    #[inline]
-    pub fn add(&mut self, program: &Program, site: Site, op: Op) {
-        let is_followed = |ty| program.names.is_reference(ty);
+    /// Whether a walk can come to the operation from elsewhere.
+    pub fn follows(&self, program: &Program, op: Op) -> bool {
         match op {
-            _ if !self.is_global => {}
-            Op::Invoke(_, method) if program[method.def].has_body() || program[method.def].origin == Source::App => {
-                self.calls[method.def.index()].push(site);
+            _ if !self.is_global => false,
+            Op::Invoke(_, method) => program[method.def].has_body() || program[method.def].origin == Source::App,
+            Op::Get(field) | Op::GetStatic(field) | Op::Put(field) | Op::PutStatic(field) => {
+                program.names.is_reference(program[field.def].ty)
             }
-            Op::Get(field) | Op::GetStatic(field) if is_followed(program[field.def].ty) => {
-                self.reads[field.def.index()].push(site);
-            }
-            Op::Put(field) | Op::PutStatic(field) if is_followed(program[field.def].ty) => {
-                self.writes[field.def.index()].push(site);
-            }
+            _ => false,
+        }
+    }
+
+    pub fn add(&mut self, program: &Program, site: Site, op: Op) {
+        match op {
+            _ if !self.follows(program, op) => {}
+            Op::Invoke(_, method) => self.calls[method.def.index()].push(site),
+            Op::Get(field) | Op::GetStatic(field) => self.reads[field.def.index()].push(site),
+            Op::Put(field) | Op::PutStatic(field) => self.writes[field.def.index()].push(site),
             _ => {}
         }
     }

@@ -1,5 +1,6 @@
 //! The names that must stay: those with a pin, and those that the runtime or a library finds by their text.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::annotations::{self, SIGNATURE};
@@ -12,49 +13,77 @@ const KOTLIN_METADATA: &[u8] = b"Lkotlin/Metadata;";
 const ENCLOSING_CLASS: &[u8] = b"Ldalvik/annotation/EnclosingClass;";
 
 pub struct KeptNames {
-    nodes: FxHashSet<Node>,
+    /// With [`Pin::NAME`] added.
+    pins: Pins,
 }
 
 impl KeptNames {
     pub fn new(program: &Program, pins: &Pins) -> Self {
-        let mut kept = Self { nodes: FxHashSet::default() };
         let (exposed, linked) = (exposed_classes(program), call_site_names(program));
-        for &ty in &program.app_classes {
-            let class = &program[ty];
+        let spelled_by = |&ty: &TypeId| {
+            let (class, mut spelled) = (&program[ty], Spelled { program, nodes: Vec::new() });
             for node in Node::members(program, ty).chain([ty.into()]) {
-                if pins.get(node).contains(Pin::NAME) {
-                    kept.nodes.insert(node);
-                }
-                node.annotations(program).for_each(|annotation| kept.annotation(program, ty, annotation));
+                node.annotations(program).for_each(|annotation| spelled.annotation(ty, annotation));
             }
             if program.names.descriptor(ty).ends_with(b"/package-info;") {
-                kept.nodes.insert(ty.into());
+                spelled.nodes.push(ty.into());
             }
             for (&id, method) in class.methods.iter().map(|id| (id, &program[*id])) {
                 let may_override = method.access.is_virtual() && exposed.contains(&ty);
                 // An annotation spells the names of its elements.
                 if may_override || linked.contains(&method.name) || class.access.contains(Access::ANNOTATION) {
-                    kept.nodes.insert(id.into());
+                    spelled.nodes.push(id.into());
                 }
             }
-        }
+            spelled.nodes
+        };
+        let mut kept = Self { pins: pins.clone() };
+        let spelled: Vec<Node> = program.app_classes.par_iter().flat_map_iter(spelled_by).collect();
+        spelled.into_iter().for_each(|node| kept.pins.add(node, Pin::NAME));
         kept.keep_enclosing_classes(program);
         kept
     }
 
     pub fn contains(&self, program: &Program, node: impl Into<Node>) -> bool {
         let node = node.into();
-        node.origin(program) != Origin::App || self.nodes.contains(&node)
+        node.origin(program) != Origin::App || self.pins.get(node).contains(Pin::NAME)
     }
 
-    fn annotation(&mut self, program: &Program, holder: TypeId, annotation: &Annotation) {
+    /// The canonical name of a nested class is made from the name of the class around it.
+    fn keep_enclosing_classes(&mut self, program: &Program) {
+        let mut pending: Vec<TypeId> =
+            program.app_classes.iter().copied().filter(|&ty| self.contains(program, ty)).collect();
+        while let Some(ty) = pending.pop() {
+            let annotations = program.class(ty).into_iter().flat_map(|class| &class.annotations);
+            let enclosing = annotations.filter(|annotation| program.names.descriptor(annotation.ty) == ENCLOSING_CLASS);
+            for (_, value) in enclosing.flat_map(|annotation| &annotation.elements) {
+                if let &Encoded::Item(Item::Type(outer)) = value
+                    && !self.pins.class(outer).contains(Pin::NAME)
+                {
+                    self.pins.add(outer, Pin::NAME);
+                    pending.push(outer);
+                }
+            }
+        }
+    }
+}
+
+/// What annotations name by text.
+struct Spelled<'p> {
+    program: &'p Program,
+    nodes: Vec<Node>,
+}
+
+impl Spelled<'_> {
+    fn annotation(&mut self, holder: TypeId, annotation: &Annotation) {
+        let program = self.program;
         match program.names.descriptor(annotation.ty) {
-            KOTLIN_METADATA => self.kotlin_metadata(program, holder, annotation),
+            KOTLIN_METADATA => self.kotlin_metadata(holder, annotation),
             // `Outer<T>.Inner` means `Outer$Inner`.
             SIGNATURE => {
                 let names = signature::class_names(&signature::text(&program.names, annotation));
                 for name in names.iter().filter_map(|name| Some([name.outer.as_ref()?, &name.name])).flatten() {
-                    self.class_named(program, name);
+                    self.class_named(name);
                 }
             }
             _ => {}
@@ -63,8 +92,9 @@ impl KeptNames {
 
     /// Kotlin's reflection looks up the classes and members that a class's metadata names, and others whose names
     /// it derives from those.
-    fn kotlin_metadata(&mut self, program: &Program, holder: TypeId, metadata: &Annotation) {
+    fn kotlin_metadata(&mut self, holder: TypeId, metadata: &Annotation) {
         const IMPLIED: [&[u8]; 2] = [b"INSTANCE", b"Companion"];
+        let program = self.program;
         let mut words: FxHashSet<&[u8]> = IMPLIED.into_iter().collect();
         let elements = metadata.elements.iter().filter(|(name, _)| program.names.string(*name) == b"d2");
         for (_, value) in elements {
@@ -78,11 +108,11 @@ impl KeptNames {
             return;
         }
         let own_name = annotations::internal_name(program, holder);
-        self.nodes.insert(holder.into());
+        self.nodes.push(holder.into());
         for &word in words.iter().chain([&&b"DefaultImpls"[..]]) {
-            self.class_named(program, word);
-            self.class_named(program, &[own_name, b"$", word].concat());
-            signature::class_names(word).iter().for_each(|class| self.class_named(program, &class.name));
+            self.class_named(word);
+            self.class_named(&[own_name, b"$", word].concat());
+            signature::class_names(word).iter().for_each(|class| self.class_named(&class.name));
         }
         // A companion's fields are in the class around it, and an interface's defaults in a class inside it.
         let outer = own_name.iter().rposition(|&byte| byte == b'$').map(|end| own_name[..end].to_vec());
@@ -99,25 +129,8 @@ impl KeptNames {
         }
     }
 
-    fn class_named(&mut self, program: &Program, name: &[u8]) {
-        self.nodes.extend(find_class(program, name).map(Node::Class));
-    }
-
-    /// The canonical name of a nested class is made from the name of the class around it.
-    fn keep_enclosing_classes(&mut self, program: &Program) {
-        let mut pending: Vec<TypeId> =
-            program.app_classes.iter().copied().filter(|&ty| self.contains(program, ty)).collect();
-        while let Some(ty) = pending.pop() {
-            let annotations = program.class(ty).into_iter().flat_map(|class| &class.annotations);
-            let enclosing = annotations.filter(|annotation| program.names.descriptor(annotation.ty) == ENCLOSING_CLASS);
-            for (_, value) in enclosing.flat_map(|annotation| &annotation.elements) {
-                if let &Encoded::Item(Item::Type(outer)) = value
-                    && self.nodes.insert(outer.into())
-                {
-                    pending.push(outer);
-                }
-            }
-        }
+    fn class_named(&mut self, name: &[u8]) {
+        self.nodes.extend(find_class(self.program, name).map(Node::Class));
     }
 }
 

@@ -39,7 +39,7 @@ pub fn rename_methods(
         name: program[family.members[0]].name,
         signature: program[family.members[0]].proto.0,
         owners: family.members.iter().map(|&method| program[method].owner).collect(),
-        reach: family.reach.clone(),
+        reach: family.reach.to_vec(),
         is_kept: family.members.iter().any(|&method| kept.contains(program, method)),
         wish: family.members.iter().find_map(|method| wishes.methods.get(method)).copied(),
         rank: 0,
@@ -59,7 +59,7 @@ pub fn rename_fields(program: &mut Program, kept: &KeptNames, wishes: &Wishes) -
         name: program[family.members[0]].name,
         signature: 0,
         owners: family.members.iter().map(|&field| program[field].owner).collect(),
-        reach: family.reach.clone(),
+        reach: family.reach.to_vec(),
         is_kept: family.members.iter().any(|&field| kept.contains(program, field)),
         wish: family.members.iter().find_map(|field| wishes.fields.get(field)).copied(),
         // A class's static values are positional, and zeros at the end are left out.
