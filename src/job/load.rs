@@ -71,7 +71,8 @@ pub fn load(package: &Package, options: &Options) -> Result<App> {
     load_profile(package, &mut program)?;
     let input_mapping = plan::input_mapping(package, &program, options)?;
     input_mapping.iter().try_for_each(|mapping| program.learn_source_names(mapping))?;
-    let renames = (options.rename || options.complete_rules) && !rules.dont_obfuscate;
+    // Other passes count on renaming to part a method from one that the platform hides.
+    let renames = (options.rename || options.complete_rules) && !rules.dont_obfuscate && driver.is_enabled("rename");
     let is_asked_for = options.mapping.is_some() || rules.print_mapping.is_some();
     let has_mapping = is_asked_for || options.rename || options.complete_rules || input_mapping.is_some();
     let outside = driver

@@ -9,7 +9,8 @@
 //!
 //! Sound because a run is straight, has no handlers, names only what is public and on every device, and leaves at
 //! most one value behind. Without a mapping to hide the new frame, only runs that cannot throw move. It declines in
-//! loops, in hot methods, and where the call would take longer than a run does, unless that run ends in a throw.
+//! loops, in hot methods, for calls of methods that look for their caller, and where the call would take longer than a
+//! run does, unless that run ends in a throw.
 
 mod builders;
 mod repeats;
@@ -61,7 +62,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     });
     let (facts, has_mapping) = (app.facts(), app.has_mapping);
     let bodies = app.bodies.par_iter().filter(|body| !body.is_frozen && takes_part(facts.program, body.method));
-    let all: Vec<Runs> = bodies.filter_map(|body| Runs::new(facts, body, has_mapping)).collect();
+    let all: Vec<Runs> = bodies.filter_map(|body| Runs::new(facts, body, has_mapping, &counted)).collect();
     let mut chosen = choose(facts.program, &all, repeats::find(facts.program, &all));
     chosen.retain(|(_, repeat)| {
         let method = all[repeat.sites[0].body as usize].body.method;

@@ -1,11 +1,13 @@
 //! The stretches of a body whose instructions could stand in any class.
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::fields::chains;
 use crate::ir::{BinaryOp, Body, Call, Element, Num, Op, Value};
 use crate::passes::program::inline::callee::checks_caller;
-use crate::program::{Item, TypeId};
+use crate::program::{Item, MethodId, TypeId};
 
 pub struct Step {
     pub value: Value,
@@ -26,8 +28,8 @@ pub struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    /// `None` if the body has no two steps in a row.
-    pub fn new(facts: Facts, body: &'a Body, may_throw: bool) -> Option<Self> {
+    /// `None` if the body has no two steps in a row. The `counted` methods look for their caller in the stack.
+    pub fn new(facts: Facts, body: &'a Body, may_throw: bool, counted: &FxHashSet<MethodId>) -> Option<Self> {
         let program = facts.program;
         if body.insts.len() < 4 || body.insts.iter().any(|inst| inst.op == Op::MonitorEnter) {
             return None;
@@ -45,7 +47,11 @@ impl<'a> Runs<'a> {
                     let has_receiver = body[value].args.first().is_some_and(|&it| matches!(body[it].op, Op::New(_)));
                     !facts.effects(body, value, has_receiver).flags.contains(Effect::THROWS)
                 };
-                if !body[block].guards(value) && !is_raw && can_move(facts, body, value) && (may_throw || is_quiet()) {
+                if !body[block].guards(value)
+                    && !is_raw
+                    && can_move(facts, body, value, counted)
+                    && (may_throw || is_quiet())
+                {
                     steps.push(Step { value, end: 0, is_cold });
                 } else if !matches!(body[value].op, Op::String(_)) {
                     steps.truncate(if steps.len() - start < 2 { start } else { steps.len() });
@@ -77,7 +83,7 @@ pub fn is_public(program: &crate::program::Program, ty: TypeId) -> bool {
     program.always_loads(ty) && class.is_none_or(|class| class.access.is_public() && class.module == 0)
 }
 
-fn can_move(facts: Facts, body: &Body, value: Value) -> bool {
+fn can_move(facts: Facts, body: &Body, value: Value, counted: &FxHashSet<MethodId>) -> bool {
     let (program, inst) = (facts.program, &body[value]);
     let is_sort = match inst.op {
         // Dalvik's verifier follows booleans through these.
@@ -105,6 +111,7 @@ fn can_move(facts: Facts, body: &Body, value: Value) -> bool {
                 program[method.def].access.is_public()
                     && facts.method_always_links(method)
                     && !checks_caller(program, method.def)
+                    && !counted.contains(&method.def)
                     && types.into_iter().all(|ty| is_public(program, ty))
             }
             _ => true,

@@ -9,6 +9,7 @@ use crate::analysis::pins::Pin;
 use crate::analysis::targets::Callees;
 use crate::ir::{Body, Kind, Op};
 use crate::passes::App;
+use crate::passes::program::inline::callee::counted_frames;
 use crate::passes::program::merge::survey::{Survey, Use, may_vanish};
 use crate::program::{Access, MethodId, MethodRef, Origin, Program, ProtoId, StringId, TypeId};
 
@@ -43,7 +44,14 @@ struct Key<'a> {
 /// Each group has two classes or more.
 pub fn find(app: &App, survey: &Survey) -> Vec<Vec<TypeId>> {
     let program = &app.program;
-    let keyed: Vec<_> = program.app_classes.par_iter().filter_map(|&ty| Some((key(app, survey, ty)?, ty))).collect();
+    let counted = counted_frames(program, &app.bodies);
+    // A method that switches on the class puts a frame of its own above the method that it calls.
+    let hides_counted = |&method: &MethodId| {
+        program[method].access.is_virtual() && inherited(program, method).is_some_and(|it| counted.contains(&it.def))
+            || counted.contains(&method)
+    };
+    let classes = program.app_classes.par_iter().filter(|&&ty| !program[ty].methods.iter().any(hides_counted));
+    let keyed: Vec<_> = classes.filter_map(|&ty| Some((key(app, survey, ty)?, ty))).collect();
     let awaited: FxHashSet<TypeId> = keyed.iter().flat_map(|((_, awaited), _)| awaited).copied().collect();
     let mut alike = IndexMap::<Key, Vec<TypeId>, FxBuildHasher>::default();
     for ((key, _), ty) in keyed {
