@@ -7,13 +7,13 @@
 //!
 //! Sound because the user says so. A removed call keeps the null check of its receiver and the initialisation of its
 //! class; what only fed it goes as dead code. A call whose result is used stays, unless a rule gives the result or
-//! the method is one of `android.util.Log`'s, whose results mean nothing. Constructors always stay.
+//! the method writes a message to `android.util.Log`, whose result means nothing. Constructors always stay.
 
 use super::owed;
 use crate::analysis::facts::Facts;
 use crate::analysis::targets::Callees;
 use crate::ir::{BlockId, Body, Inst, Kind, Op, Value};
-use crate::program::{MethodId, TypeId};
+use crate::program::{MethodId, Origin, TypeId};
 use crate::rules::{self, Assumed};
 
 pub fn run(body: &mut Body, facts: Facts) -> usize {
@@ -26,13 +26,8 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         for at in (0..body[block].insts.len()).rev() {
             let value = body[block].insts[at];
             if let Some(rule) = rule_for(facts, body, value, log_level) {
-                rewrites += usize::from(apply(
-                    facts,
-                    body,
-                    (block, at),
-                    rule,
-                    uses.get(value.index()).is_some_and(|&uses| uses > 0),
-                ));
+                let is_used = uses.get(value.index()).is_some_and(|&uses| uses > 0);
+                rewrites += usize::from(apply(facts, body, (block, at), rule, is_used));
             }
         }
     }
@@ -51,17 +46,10 @@ fn rule_for(facts: Facts, body: &Body, value: Value, log_level: u8) -> Option<As
                     None
                 }
             };
-            let mut rule = assumptions.methods.get(&method.def).or_else(target).copied();
-            if let Some(level) = level_of(facts, body, value, method.def) {
-                // Its answer may guard a message that no rule removes.
-                let is_question = facts.program.names.string(facts.program[method.def].name) == b"isLoggable";
-                let is_removed = level <= log_level
-                    || rule.is_some_and(|rule| rule.no_side_effects && rule.value.is_none() && !is_question);
-                let silent =
-                    Assumed { no_side_effects: true, value: Some(rules::Value::Range(0, 0)), ..Assumed::default() };
-                rule = (is_removed && level > 0).then_some(silent).or(rule);
-            }
-            rule
+            let rule = assumptions.methods.get(&method.def).or_else(target).copied();
+            let silent =
+                Assumed { no_side_effects: true, value: Some(rules::Value::Range(0, 0)), ..Assumed::default() };
+            if is_silenced_log(facts, body, value, method.def, rule, log_level) { Some(silent) } else { rule }
         }
         Op::Get(field) | Op::GetStatic(field) => assumptions.fields.get(&field.def).copied(),
         Op::Put(field) | Op::PutStatic(field) => {
@@ -69,7 +57,7 @@ fn rule_for(facts: Facts, body: &Body, value: Value, log_level: u8) -> Option<As
                 matches!(rule.value, Some(rules::Value::Null))
                     || matches!(rule.value, Some(rules::Value::Range(low, high)) if low == high)
             };
-            let is_ours = facts.program[field.def].origin == crate::program::Origin::App;
+            let is_ours = facts.program[field.def].origin == Origin::App;
             let rule = assumptions.fields.get(&field.def).filter(|rule| is_ours && is_fixed(rule));
             rule.map(|_| Assumed { no_side_effects: true, ..Assumed::default() })
         }
@@ -77,18 +65,35 @@ fn rule_for(facts: Facts, body: &Body, value: Value, log_level: u8) -> Option<As
     }
 }
 
-/// The priority of a call to `android.util.Log`.
-fn level_of(facts: Facts, body: &Body, call: Value, method: MethodId) -> Option<u8> {
+/// Whether the call is to `android.util.Log`, and goes with zero for its result. `log_level` is the highest priority
+/// that is removed.
+fn is_silenced_log(
+    facts: Facts,
+    body: &Body,
+    call: Value,
+    method: MethodId,
+    rule: Option<Assumed>,
+    log_level: u8,
+) -> bool {
     let names = &facts.program.names;
     if names.descriptor(facts.program[method].owner) != b"Landroid/util/Log;" {
-        return None;
+        return false;
     }
-    match names.string(facts.program[method].name) {
-        b"isLoggable" => u8::try_from(body.as_const(*body[call].args.get(1)?)?).ok(),
-        name => {
-            (2..).zip([&b"v"[..], b"d", b"i", b"w", b"e", b"wtf"]).find(|level| level.1 == name).map(|level| level.0)
+    let priority = match names.string(facts.program[method].name) {
+        // A rule without a value does not answer this, since it may guard a message that no rule removes.
+        b"isLoggable" => {
+            let asked = body[call].args.get(1).and_then(|&priority| body.as_const(priority));
+            return asked.is_some_and(|priority| (1..=log_level.into()).contains(&priority));
         }
-    }
+        b"v" => 2,
+        b"d" => 3,
+        b"i" => 4,
+        b"w" => 5,
+        b"e" => 6,
+        b"wtf" => 7,
+        _ => return false,
+    };
+    priority <= log_level || rule.is_some_and(|rule| rule.no_side_effects && rule.value.is_none())
 }
 
 /// A call must go even if its class has no field to read. Then an object that is never constructed initialises it.
@@ -118,9 +123,8 @@ fn apply(facts: Facts, body: &mut Body, (block, at): (BlockId, usize), rule: Ass
                 body.rewrite(value, Op::GetStatic(field), &[]);
                 return true;
             }
-            let (home, after) = if body[block].guards(value) { (None, 0) } else { (Some(block), at + 1) };
-            home.filter(|_| is_usable)
-                .map(|home| body.insert(home, after, Inst::new(Op::GetStatic(field), &[], kind, pos)))
+            let can_follow = is_usable && !body[block].guards(value);
+            can_follow.then(|| body.insert(block, at + 1, Inst::new(Op::GetStatic(field), &[], kind, pos)))
         }
         _ => None,
     };

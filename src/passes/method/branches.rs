@@ -11,6 +11,7 @@
 use smallvec::SmallVec;
 
 use super::narrowing;
+use super::queries::edges_bringing;
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::ir::{BinaryOp, BlockId, Body, Cond, Dominators, Element, Inst, Kind, Num, Op, PosId, Users, Value};
@@ -29,6 +30,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
     }
 }
 
+/// Sends each edge that brings a join a known value straight to where the join's test leads.
 fn thread(body: &mut Body, facts: Facts, joins: &[BlockId]) -> usize {
     let is_candidate = |&&block: &&BlockId| {
         let branch = &body[body[block].terminator()];
@@ -57,13 +59,16 @@ fn thread(body: &mut Body, facts: Facts, joins: &[BlockId]) -> usize {
         let mut places = SmallVec::<BlockId, 8>::new();
         for (&phi, &user) in phis.iter().flat_map(|phi| users.of(*phi).iter().map(move |user| (phi, user))) {
             let home = homes[user.index()];
-            let edges =
-                body[user].args.iter().zip(&body[home].preds).filter(|(arg, _)| **arg == phi).map(|(_, pred)| *pred);
-            if body[user].op == Op::Phi { places.extend(edges) } else { places.push(home) }
+            if body[user].op == Op::Phi {
+                places.extend(edges_bringing(body, home, user, phi))
+            } else {
+                places.push(home)
+            }
         }
         places.retain(|place| *place != block);
         for n in 0..body[block].preds.len() {
             let (pred, tested) = (body[block].preds[n], body[branch].args[0]);
+            // A reference that is not null counts as 1.
             let bits = body.as_const(body[tested].args[n]).or(non_null.argument(tested, n).then_some(1));
             let Some(target) = bits.map(|bits| outcome(body, block, bits)) else { continue };
             let is_behind_other_edge = |&place: &BlockId| {

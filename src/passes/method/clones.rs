@@ -21,10 +21,13 @@ use crate::program::FieldId;
 
 #[derive(Clone, Copy)]
 enum Original {
+    /// What a static field holds.
     Array(FieldId),
+    /// An object that the method makes.
     Object(Value),
 }
 
+/// What the call clones, if it does.
 fn original(facts: Facts, body: &Body, call: Value) -> Option<Original> {
     let Op::Invoke(_, method) = body[call].op else { return None };
     let source = body[call].args.first().map(|&source| (source, body[source].op));
@@ -65,6 +68,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
     clones.iter().filter(rewrite).count()
 }
 
+/// Lets the constant array in `field` stand for its clone.
 fn share(facts: Facts, body: &mut Body, users: &Users, call: Value, field: FieldId) -> Option<()> {
     let (program, def) = (facts.program, &facts.program[field]);
     let reads = |&user: &Value| matches!(body[user].op, Op::ArrayGet(_) | Op::ArrayLength | Op::NullCheck);
@@ -82,6 +86,7 @@ fn share(facts: Facts, body: &mut Body, users: &Users, call: Value, field: Field
     })
 }
 
+/// Builds the clone as `object` was built, and copies the fields that may have changed since.
 fn rebuild(facts: Facts, body: &mut Body, users: &Users, (block, call): (BlockId, Value), object: Value) -> Option<()> {
     let (program, Op::New(class)) = (facts.program, body[object].op) else { return None };
     let built = Allocation::at(facts, body, users, object)

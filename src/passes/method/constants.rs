@@ -12,14 +12,15 @@
 
 use super::narrowing;
 use super::owed::{self, Debt};
+use super::queries::member_always_links;
 use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::targets::Callees;
 use crate::analysis::values::{Evaluation, Fact, Object};
-use crate::ir::types::Types;
+use crate::ir::types::{Types, declared_type};
 use crate::ir::{BinaryOp, BlockId, Body, Call, Cond, Data, Element, Inst, Kind, Num, Op, Value};
-use crate::program::{Origin, TypeId};
+use crate::program::{MethodId, MethodRef, Origin, TypeId};
 
 struct Rewriter<'a> {
     facts: Facts<'a>,
@@ -27,8 +28,9 @@ struct Rewriter<'a> {
     known: Evaluation,
     types: Types,
     uses: Vec<u32>,
-    /// Whether some use would fail to verify without the value's own type.
+    /// By value, for a cast: whether some use would fail to verify without it.
     needs_type: Vec<bool>,
+    /// The class whose code this is.
     context: TypeId,
 }
 
@@ -89,14 +91,9 @@ impl Rewriter<'_> {
     /// Ends the block at an instruction that never completes.
     fn cut(&self, body: &mut Body, block: BlockId, at: usize) -> bool {
         let value = body[block].insts[at];
-        let links = match body[value].op {
-            Op::Invoke(_, method) => self.facts.method_always_links(method),
-            Op::Get(field) | Op::Put(field) => self.facts.field_always_links(field),
-            op => !matches!(op, Op::InvokePolymorphic(..)),
-        };
-        if matches!(body[value].op, Op::Param(_))
-            || links && body[value].op.dereferences() && self.arg(body, value, 0) == Fact::NULL
-        {
+        let op = body[value].op;
+        let links = member_always_links(self.facts, op) && !matches!(op, Op::InvokePolymorphic(..));
+        if matches!(op, Op::Param(_)) || links && op.dereferences() && self.arg(body, value, 0) == Fact::NULL {
             body.throw_null(block, at);
             return true;
         }
@@ -136,7 +133,7 @@ impl Rewriter<'_> {
             _ => return false,
         };
         if let Op::GetStatic(field) = named {
-            let own_type = crate::ir::types::declared_type(program, body, value);
+            let own_type = declared_type(program, body, value);
             let is_as_good =
                 own_type.is_some_and(|ty| program.is_subtype(program[field.def].ty, ty)) && self.can_name(field.owner);
             if !is_as_good
@@ -161,6 +158,7 @@ impl Rewriter<'_> {
         is_replaceable
     }
 
+    /// Whether this class's code can load the type on every device.
     fn can_name(&self, ty: TypeId) -> bool {
         let program = self.facts.program;
         let is_near = program
@@ -192,11 +190,12 @@ impl Rewriter<'_> {
             }
             (Op::Invoke(..), Some(_)) => return self.call(body, block, at),
             (Op::Get(_) | Op::ArrayLength, _)
-                if self.uses[value.index()] == 0 && !self.arg(body, value, 0).may_be_null() =>
+                if self.uses[value.index()] == 0
+                    && !self.arg(body, value, 0).may_be_null()
+                    && facts.effects(body, value, true).is_removable() =>
             {
-                let is_idle = facts.effects(body, value, true).is_removable();
-                is_idle.then(|| body.remove(value));
-                return is_idle;
+                body.remove(value);
+                return true;
             }
             _ => None,
         };
@@ -204,35 +203,67 @@ impl Rewriter<'_> {
     }
 
     fn call(&self, body: &mut Body, block: BlockId, at: usize) -> bool {
-        let (facts, program, value) = (self.facts, self.facts.program, body[block].insts[at]);
+        let value = body[block].insts[at];
         let Op::Invoke(call, method) = body[value].op else { return false };
-        let (receiver, first) = (self.arg(body, value, 0), body[value].args[0]);
-        let callees = facts.callees(body.method, call, method, receiver.referent());
-        if let Some(returned) =
-            facts.returned_argument(callees).map(|n| body[value].args[n]).filter(|_| self.uses[value.index()] > 0)
-        {
-            let returns = program.proto_of(method.def).returns;
-            if body[value].kind == Kind::Ref && self.types.of(body.uncast(returned)).is_subtype(program, returns) {
-                body.replace_result(block, at, returned);
-                return true;
-            }
+        let callees = self.facts.callees(body.method, call, method, self.arg(body, value, 0).referent());
+        let is_done = match self.uses[value.index()] {
+            0 => self.drop_idle_call(body, value, (call, method), callees),
+            _ => self.use_returned_argument(body, (block, at), method, callees),
+        };
+        match (callees, call) {
+            _ if is_done => true,
+            (Callees::One(target), Call::Virtual | Call::Interface) => self.bind(body, value, method, target),
+            _ => false,
         }
-        if self.uses[value.index()] == 0 && !receiver.may_be_null() && !program.is_constructor(method.def) {
-            let effects = facts.knowledge.summaries.of_callees(callees);
-            let is_idle = facts.is_null_check(call, method)
-                || effects.is_removable() && !effects.flags.contains(Effect::LEAKS_RECEIVER);
-            if let Some(debt) =
-                owed::debt(facts, body, value, true).filter(|_| is_idle && facts.method_always_links(method))
-            {
-                owed::pay(facts, body, value, debt);
-                return true;
-            }
+    }
+
+    /// Lets the argument that a call gives back stand for its result.
+    fn use_returned_argument(
+        &self,
+        body: &mut Body,
+        (block, at): (BlockId, usize),
+        method: MethodRef,
+        callees: Callees,
+    ) -> bool {
+        let (program, inst) = (self.facts.program, &body[body[block].insts[at]]);
+        let Some(returned) = self.facts.returned_argument(callees).map(|n| inst.args[n]) else { return false };
+        let returns = program.proto_of(method.def).returns;
+        let is_as_good = inst.kind == Kind::Ref && self.types.of(body.uncast(returned)).is_subtype(program, returns);
+        if is_as_good {
+            body.replace_result(block, at, returned);
         }
-        // A call with one target names it, where the verifier can see that the receiver has it.
-        let (Callees::One(target), Call::Virtual | Call::Interface) = (callees, call) else { return false };
+        is_as_good
+    }
+
+    /// Removes a call whose result is unused, if it does nothing once its first argument is not null.
+    fn drop_idle_call(
+        &self,
+        body: &mut Body,
+        value: Value,
+        (call, method): (Call, MethodRef),
+        callees: Callees,
+    ) -> bool {
+        let facts = self.facts;
+        if self.arg(body, value, 0).may_be_null() || facts.program.is_constructor(method.def) {
+            return false;
+        }
+        let effects = facts.knowledge.summaries.of_callees(callees);
+        let is_idle = facts.is_null_check(call, method)
+            || effects.is_removable() && !effects.flags.contains(Effect::LEAKS_RECEIVER);
+        if !is_idle || !facts.method_always_links(method) {
+            return false;
+        }
+        let Some(debt) = owed::debt(facts, body, value, true) else { return false };
+        owed::pay(facts, body, value, debt);
+        true
+    }
+
+    /// Makes a virtual call name its one target, where the verifier can see that the receiver has it.
+    fn bind(&self, body: &mut Body, value: Value, method: MethodRef, target: MethodId) -> bool {
+        let (facts, program, receiver) = (self.facts, self.facts.program, body[value].args[0]);
         let bound = program.method_ref(target);
         let is_visible =
-            self.types.of(body.uncast(first)).class().is_some_and(|ty| program.is_subtype(ty, bound.owner));
+            self.types.of(body.uncast(receiver)).class().is_some_and(|ty| program.is_subtype(ty, bound.owner));
         let can_bind =
             target != method.def && program[target].origin == Origin::App && is_visible && self.can_name(bound.owner);
         if can_bind && program[target].access.is_public() && !facts.assumptions.methods.contains_key(&method.def) {
@@ -251,6 +282,7 @@ impl Rewriter<'_> {
         before - guard.catches.len()
     }
 
+    /// Removes the edges that the block's test never takes.
     fn branch(&self, body: &mut Body, block: BlockId) -> bool {
         let branch = body[block].terminator();
         if let Some(to) = self.known.only_exit(block) {

@@ -14,6 +14,7 @@
 use smallvec::SmallVec;
 
 use super::owed::{self, Debt};
+use super::queries::allocates;
 use crate::analysis::effects::{Effect, own_effects};
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
@@ -30,6 +31,9 @@ enum Role {
 
 fn role(facts: Facts, body: &Body, value: Value, has_receiver: bool) -> Role {
     let inst = &body[value];
+    if inst.op.is_terminator() {
+        return Role::Needed;
+    }
     if !inst.op.can_be_guarded() {
         return Role::Optional(Debt::Nothing);
     }
@@ -44,14 +48,13 @@ fn role(facts: Facts, body: &Body, value: Value, has_receiver: bool) -> Role {
             _ => {}
         }
         // An object that stays must still be constructed.
-        called.flags.set(
-            Effect::WRITES_RECEIVER,
-            called.flags.contains(Effect::WRITES_RECEIVER) || facts.program.is_constructor(method.def),
-        );
+        if facts.program.is_constructor(method.def) {
+            called.flags |= Effect::WRITES_RECEIVER;
+        }
         effects.add(called);
     }
     let object = inst.args.first().filter(|_| inst.op.dereferences()).copied();
-    match object.filter(|&object| matches!(body[object].op, Op::New(_) | Op::NewArray(_) | Op::FilledArray(_))) {
+    match object.filter(|&object| allocates(body[object].op)) {
         _ if effects.is_removable() => {
             owed::debt(facts, body, value, has_receiver).map_or(Role::Needed, Role::Optional)
         }
@@ -65,9 +68,9 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
     let mut is_needed = vec![false; body.insts.len()];
     let (mut pending, mut fillers, mut debts) = (Vec::new(), Vec::new(), Vec::new());
     for (value, inst) in body.iter() {
-        match if inst.op.is_terminator() { Role::Needed } else { role(facts, body, value, non_null.argument(value, 0)) }
-        {
+        match role(facts, body, value, non_null.argument(value, 0)) {
             Role::Needed => pending.push(value),
+            // It is its own debt already.
             Role::Optional(Debt::Instead(op)) if op == inst.op => pending.push(value),
             Role::Optional(Debt::Nothing) => {}
             Role::Optional(debt) => {
@@ -94,11 +97,10 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         }
     }
     for value in (0..body.insts.len()).map(Value::new).filter(|value| !is_needed[value.index()]) {
-        let op = body[value].op;
-        rewrites += usize::from(!matches!(op, Op::Const(_) | Op::Param(_) | Op::Caught));
         // The verifier follows `this` through a constructor, and an unused argument costs nothing.
-        if !matches!(op, Op::Const(_) | Op::Param(_) | Op::Caught) {
+        if !matches!(body[value].op, Op::Const(_) | Op::Param(_) | Op::Caught) {
             body.remove(value);
+            rewrites += 1;
         }
     }
     rewrites
@@ -114,7 +116,7 @@ fn drop_idle_handlers(facts: Facts, body: &mut Body, non_null: &NonNull) -> usiz
     let mut is_busy = vec![false; body.blocks.len()];
     for &(block, value) in &guarded {
         // Code that catches running out of memory or stack means to.
-        let takes_room = matches!(body[value].op, Op::New(_) | Op::NewArray(_) | Op::FilledArray(_) | Op::Invoke(..));
+        let takes_room = allocates(body[value].op) || matches!(body[value].op, Op::Invoke(..));
         if takes_room || facts.effects(body, value, non_null.argument(value, 0)).flags.contains(Effect::THROWS) {
             body[block].catches().iter().for_each(|catch| is_busy[catch.handler.index()] = true);
         }

@@ -15,6 +15,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::platform_calls;
 use crate::analysis::effects::LIST_SIZES;
 use crate::analysis::facts::Facts;
 use crate::analysis::library::Trait;
@@ -24,11 +25,14 @@ use crate::analysis::values::{Evaluation, Object};
 use crate::ir::{BinaryOp, BlockId, Body, Call, Cond, Inst, Kind, Num, Op, Step, Trace, Users, Value};
 use crate::program::Origin;
 
-/// How many instructions a loop may have, and how many uses an iterator or a new list.
+/// How many instructions a loop may have.
 const BUDGET: usize = 600;
+/// The most uses that an iterator or a new list may have.
 const MAX_USES: usize = 24;
 
-/// The name of the platform's method that a call names.
+const ARRAY_LIST: &[u8] = b"Ljava/util/ArrayList;";
+
+/// The name of the platform's method that a virtual call names. Empty for any other operation.
 fn library_name<'a>(facts: Facts<'a>, op: Op) -> &'a [u8] {
     match op {
         Op::Invoke(Call::Virtual | Call::Interface, method) if facts.program[method.def].origin == Origin::Library => {
@@ -38,10 +42,12 @@ fn library_name<'a>(facts: Facts<'a>, op: Op) -> &'a [u8] {
     }
 }
 
+/// An iterator and all its uses.
 struct Walk {
     iterator: Value,
     /// Each `hasNext`, with the branch on it.
     tests: Vec<(Value, Value)>,
+    /// Each `next`.
     steps: Vec<Value>,
 }
 
@@ -55,12 +61,11 @@ struct Finder<'a> {
 }
 
 pub fn run(body: &mut Body, facts: Facts) -> usize {
-    let (program, starts) =
-        (facts.program, |inst: &Inst| inst.args.len() == 1 && library_name(facts, inst.op) == b"iterator");
-    let Some(list) = body.insts.iter().any(starts).then(|| program.names.find_type(b"Ljava/util/ArrayList;")).flatten()
-    else {
+    let starts = |inst: &Inst| inst.args.len() == 1 && library_name(facts, inst.op) == b"iterator";
+    if !body.insts.iter().any(starts) {
         return 0;
-    };
+    }
+    let Some(list) = facts.program.names.find_type(ARRAY_LIST) else { return 0 };
     let non_null = NonNull::new(facts, body);
     let known = Evaluation::new(facts, body, &non_null);
     let is_of_list =
@@ -99,6 +104,7 @@ impl Finder<'_> {
         self.users.of(iterator).len() <= MAX_USES && self.users.of(iterator).iter().all(reads)
     }
 
+    /// `None` unless an index can stand for the iterator.
     fn walk(&self, iterator: Value) -> Option<Walk> {
         let (body, uses) = (self.body, self.users.of(iterator));
         self.is_only_read(iterator).then_some(())?;
@@ -126,6 +132,7 @@ impl Finder<'_> {
             .then_some(walk)
     }
 
+    /// `completed` is false on the path where `inst` throws.
     fn may_resize(&self, list: Value, inst: Value, completed: bool) -> bool {
         let (facts, body) = (self.facts, self.body);
         let effects = facts.effects_with(body, inst, true, || self.callees(inst));
@@ -153,6 +160,7 @@ impl Finder<'_> {
             && self.is_only_read(value)
     }
 
+    /// Whether the call runs a method of the platform that calls none of the app's code.
     fn is_closed(&self, call: Value) -> bool {
         matches!(self.callees(call), Callees::One(target) if self.facts.traits(target).contains(Trait::CLOSED))
     }
@@ -169,8 +177,9 @@ impl Finder<'_> {
                 || is_receiver
                     && (is_constructor() || self.is_closed(user) && (!is_iterator || self.is_only_read(user)))
         };
-        let is_platform_class = matches!(body[list].op, Op::New(class) if self.facts.program.names.descriptor(class) == b"Ljava/util/ArrayList;");
-        is_platform_class && users.len() <= MAX_USES && users.iter().all(keeps_it)
+        let is_new =
+            matches!(body[list].op, Op::New(class) if self.facts.program.names.descriptor(class) == ARRAY_LIST);
+        is_new && users.len() <= MAX_USES && users.iter().all(keeps_it)
     }
 
     /// Whether the last that every path to `step` did with the iterator was to find that it has more.
@@ -198,8 +207,7 @@ impl Walk {
     fn use_index(&self, facts: Facts, body: &mut Body, homes: &[BlockId]) {
         let (program, list) = (facts.program, body[self.iterator].args[0]);
         let method = |name: &str, descriptor: &str| {
-            let method = program.find_method("Ljava/util/List;", name, descriptor).expect("`ArrayList` brings it in");
-            Op::Invoke(Call::Interface, program.method_ref(method))
+            platform_calls::call(program, Call::Interface, "Ljava/util/List;", name, descriptor)
         };
         let increment = |&step: &Value| {
             let block = homes[step.index()];

@@ -8,42 +8,19 @@
 //!
 //! A box that the method makes is not unboxed, compared, hashed or printed: its primitive is. A string is not made of
 //! a number only to be appended. `new String(chars)` becomes `String.valueOf(chars)`, which is shorter.
-//! Sound because the classes are final, and their documentation defines each method by the
-//! other. It declines where the other method is newer than the oldest device.
+//!
+//! Sound because the classes are final, and their documentation defines each method by the other. It declines where
+//! the other method is newer than the oldest device.
 
 use std::cell::OnceCell;
 
+use super::platform_calls::{STRING, append, call, printed_as, value_of};
+use super::queries::edges_bringing;
 use crate::analysis::facts::Facts;
 use crate::analysis::library::{Trait, boxed_type, unboxed_type};
 use crate::ir::types::declared_type;
 use crate::ir::{BlockId, Body, Call, Dominators, Kind, Num, Op, UnaryOp, Users, Value};
 use crate::program::{MethodId, Origin, Program, TypeId};
-
-/// The parameter of the overload that prints a value of this type.
-fn printed_as(program: &Program, ty: TypeId) -> &'static str {
-    let letter = program.names.letter(ty);
-    match ["Z", "C", "J", "F", "D"].into_iter().find(|name| name.as_bytes() == [letter]) {
-        Some(name) => name,
-        None if program.names.is_reference(ty) => "Ljava/lang/Object;",
-        None => "I",
-    }
-}
-
-fn call(program: &Program, kind: Call, owner: &str, name: &str, descriptor: &str) -> Op {
-    let method = program.find_method(owner, name, descriptor).expect("every platform has the method");
-    Op::Invoke(kind, program.method_ref(method))
-}
-
-/// `String.valueOf` for a value of this type.
-pub fn value_of(program: &Program, ty: TypeId) -> Op {
-    let descriptor = format!("({})Ljava/lang/String;", printed_as(program, ty));
-    call(program, Call::Static, "Ljava/lang/String;", "valueOf", &descriptor)
-}
-
-fn append(program: &Program, parameter: &str) -> Op {
-    let descriptor = format!("({parameter})Ljava/lang/StringBuilder;");
-    call(program, Call::Virtual, "Ljava/lang/StringBuilder;", "append", &descriptor)
-}
 
 /// How one primitive type becomes another: `Some(None)` if it needs no instruction, and `None` if it needs two.
 pub fn conversion(program: &Program, from: TypeId, to: TypeId) -> Option<Option<UnaryOp>> {
@@ -104,6 +81,7 @@ impl Rewriter<'_> {
         boxed_type(self.facts, boxing.op).map(|ty| (boxing.args[0], ty))
     }
 
+    /// A call on a box that the method has made works on its primitive.
     fn on_box(&self, body: &mut Body, value: Value, method: MethodId) -> Option<()> {
         let (facts, program, op) = (self.facts, self.facts.program, body[value].op);
         let (primitive, ty) = self.content(body, body[value].args[0]).filter(|_| op.dereferences())?;
@@ -149,7 +127,7 @@ impl Rewriter<'_> {
                 && parameter != known.string
                 && declared_type(program, body, printed) == Some(known.string) =>
             {
-                body[value].op = append(program, "Ljava/lang/String;");
+                body[value].op = append(program, STRING);
             }
             None => return None,
         }
@@ -185,17 +163,15 @@ impl Rewriter<'_> {
         };
         let comes_after = |&user: &Value| {
             let block = homes[user.index()];
-            let mut edges = body[user].args.iter().zip(&body[block].preds).filter(|edge| *edge.0 == object);
             match body[user].op {
-                Op::Phi => {
-                    edges.all(|(_, &pred)| is_reached_after(pred) || pred == home && body[home].succs[..] == [block])
-                }
+                Op::Phi => edges_bringing(body, block, user, object)
+                    .all(|pred| is_reached_after(pred) || pred == home && body[home].succs[..] == [block]),
                 _ => user == constructing || user > constructing && is_reached_after(block),
             }
         };
         self.users(body, object)
             .iter()
             .all(comes_after)
-            .then(|| call(program, Call::Static, "Ljava/lang/String;", "valueOf", descriptor))
+            .then(|| call(program, Call::Static, STRING, "valueOf", descriptor))
     }
 }

@@ -21,6 +21,7 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 
 use super::narrowing;
+use super::queries::allocates;
 use crate::analysis::constructors::{Slot, Source};
 use crate::analysis::effects::{Effect, Effects, Places, element_place, field_place};
 use crate::analysis::facts::Facts;
@@ -75,6 +76,7 @@ impl Place {
         if let Self::Field(object, _) | Self::Element(object, ..) = self { Some(object) } else { None }
     }
 
+    /// The place as summaries of effects know it.
     fn bits(self, facts: Facts) -> Places {
         match self {
             Self::Static(field) | Self::Field(_, field) => field_place(facts.program, field),
@@ -91,11 +93,13 @@ impl Place {
         }
     }
 
-    /// For places that are not equal.
+    /// Whether two places that are not equal may yet be one.
     fn may_alias(self, body: &Body, other: Self) -> bool {
-        let is_new = |value: Value| matches!(body[value].op, Op::New(_) | Op::NewArray(_) | Op::FilledArray(_));
-        let is_older = |value: Value| is_new(value) || matches!(body[value].op, Op::Param(_));
-        let may_be_one = |a: Value, b: Value| a == b || !(is_new(a) && is_older(b) || is_new(b) && is_older(a));
+        let is_new = |value: Value| allocates(body[value].op);
+        // Neither another allocation nor an argument can be an object that the method makes.
+        let is_apart =
+            |new: Value, other: Value| is_new(new) && (is_new(other) || matches!(body[other].op, Op::Param(_)));
+        let may_be_one = |a: Value, b: Value| a == b || !is_apart(a, b) && !is_apart(b, a);
         match (self, other) {
             (Self::Field(a, x), Self::Field(b, y)) => x == y && may_be_one(a, b),
             (Self::Element(a, x, base, offset), Self::Element(b, y, other_base, other_offset)) => {
@@ -110,7 +114,7 @@ struct Eliminator<'a> {
     facts: Facts<'a>,
     /// By value, as the body was on entry.
     effects: Vec<Effects>,
-    /// For a new object, the first instruction that lets other code get hold of it, if no loop is in play.
+    /// By value, for a new object: the first instruction from which other code may have it.
     private_until: Vec<Value>,
     types: OnceCell<Types>,
 }
@@ -139,10 +143,15 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         }
     }
     // A store that went above may have vouched for a receiver, so overwritten stores wait for the next run.
-    for block in body.block_ids().filter(|_| rewrites == 0).collect::<Vec<_>>() {
+    if rewrites > 0 {
+        return rewrites;
+    }
+    for block in body.block_ids() {
         for at in 0..body[block].insts.len() {
-            rewrites +=
-                usize::from(this.is_overwritten(body, block, at).then(|| body.remove(body[block].insts[at])).is_some());
+            if this.is_overwritten(body, block, at) {
+                body.remove(body[block].insts[at]);
+                rewrites += 1;
+            }
         }
     }
     rewrites
@@ -167,9 +176,10 @@ impl Eliminator<'_> {
                     // In a loop that the object outlives, a later instruction runs before an earlier one.
                     let from =
                         if in_loop[block.index()] && arg < body[block].insts[0] || op == Op::Phi { arg } else { user };
-                    let until = &mut self.private_until[arg.index()];
-                    *until =
-                        if stays || matches!(op, Op::If(_) | Op::InstanceOf(_)) { *until } else { from.min(*until) };
+                    if !stays && !matches!(op, Op::If(_) | Op::InstanceOf(_)) {
+                        let until = &mut self.private_until[arg.index()];
+                        *until = from.min(*until);
+                    }
                 }
             }
         }
@@ -178,9 +188,7 @@ impl Eliminator<'_> {
     /// Whether `inst` runs while the method alone has the new object, and does not get it.
     fn is_private_at(&self, body: &Body, object: Value, inst: Value) -> bool {
         let is_under_construction = body[object].op == Op::Param(0) && self.facts.program.is_constructor(body.method);
-        let is_new =
-            is_under_construction || matches!(body[object].op, Op::New(_) | Op::NewArray(_) | Op::FilledArray(_));
-        is_new
+        (is_under_construction || allocates(body[object].op))
             && self.private_until.get(object.index()).is_some_and(|&until| inst < until)
             && !body[inst].args.contains(&object)
     }
@@ -302,7 +310,8 @@ impl Eliminator<'_> {
         }
     }
 
-    /// The verifier lets any reference be stored in an array, and no cast can be made up for an array that is too weakly typed.
+    /// Whether a load that gives an array is replaced by values of that very type. The verifier lets any reference
+    /// be stored in an array, and lowering cannot make up the cast for an array whose type is too weak.
     fn keeps_array_type(&self, body: &Body, load: Value, trace: &Trace) -> bool {
         if body[load].op != Op::ArrayGet(Element::Ref) {
             return true;

@@ -2,7 +2,7 @@
 
 pub mod assume;
 pub mod branches;
-pub mod clones;
+mod clones;
 pub mod constants;
 pub mod copies;
 pub mod dead_code;
@@ -11,6 +11,8 @@ pub mod library_calls;
 pub mod load_store;
 pub mod narrowing;
 pub mod owed;
+mod platform_calls;
+mod queries;
 pub mod redundancy;
 pub mod simplify;
 pub mod sink_allocations;

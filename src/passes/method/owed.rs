@@ -10,7 +10,7 @@ pub enum Debt {
     Instead(Op),
 }
 
-/// `None` if the debt cannot be paid but by the instruction itself.
+/// `has_receiver` says that the first argument is not null. `None` if only the instruction itself can pay the debt.
 pub fn debt(facts: Facts, body: &Body, value: Value, has_receiver: bool) -> Option<Debt> {
     let (op, context) = (body[value].op, facts.program[body.method].owner);
     match facts.owed_initialisation(context, op) {

@@ -12,6 +12,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::queries::member_always_links;
 use crate::analysis::facts::Facts;
 use crate::analysis::library::Trait;
 use crate::analysis::targets::Callees;
@@ -25,6 +26,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
     let dominators = Dominators::new(body);
     // A walk in preorder never returns to a block that it has left, so a stale entry can be overwritten.
     let mut seen: FxHashMap<(Op, Args), (Value, BlockId)> = FxHashMap::default();
+    // For each value, the tests that held on the way into a block: the block, the condition and the other operand.
     let mut tests: FxHashMap<Value, Vec<(BlockId, Cond, Value)>> = FxHashMap::default();
     let (mut rewrites, mut jumps) = (0, Vec::new());
     for block in dominators.preorder() {
@@ -65,6 +67,7 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
     rewrites
 }
 
+/// What two instructions share if they give the same result. `None` if that depends on more.
 fn key(facts: Facts, body: &Body, value: Value) -> Option<(Op, Args)> {
     let inst = &body[value];
     let mut args = inst.args.clone();
@@ -108,6 +111,7 @@ fn settle(
     orders.iter().all(|&order| cond.holds(order, 0) == first).then_some(first).or_else(by_range)
 }
 
+/// Removes the block's null checks that a later instruction would make before anything could be noticed.
 fn drop_early_null_checks(facts: Facts, body: &mut Body, block: BlockId) -> usize {
     let mut dropped = 0;
     for at in 0..body[block].insts.len() {
@@ -135,11 +139,7 @@ fn drop_early_null_checks(facts: Facts, body: &mut Body, block: BlockId) -> usiz
         let catches = body[block].catches();
         let is_caught_alike = !is_guarded
             || catches == body[home].catches() && catches.iter().all(|catch| brings_the_same(catch.handler));
-        let links = match body[next].op {
-            Op::Get(field) | Op::Put(field) => facts.field_always_links(field),
-            Op::Invoke(_, method) => facts.method_always_links(method),
-            _ => true,
-        };
+        let links = member_always_links(facts, body[next].op);
         if is_caught_alike && links && (!is_guarded || body[home].preds.len() == 1) {
             // What can fail in no other way reports the line of the check.
             if matches!(body[next].op, Op::Get(_) | Op::Put(_) | Op::ArrayLength | Op::NullCheck) {

@@ -22,9 +22,11 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
         let same_as = match op {
             Op::Binary(op, num) if num.is_integral() => binary(body, value, op, num, &mut rewrites),
             Op::Unary(op) => unary(facts, body, body[value].args[0], op),
-            Op::ArrayLength => Some(&body[body[value].args[0]])
-                .filter(|array| matches!(array.op, Op::NewArray(_)))
-                .map(|array| array.args[0]),
+            Op::ArrayLength => {
+                let array = &body[body[value].args[0]];
+                matches!(array.op, Op::NewArray(_)).then(|| array.args[0])
+            }
+            // Other passes look for a constant on the right.
             Op::If(cond) if body.as_const(body[value].args[0]).is_some() => {
                 body[value].args.swap(0, 1);
                 body[value].op = Op::If(cond.swapped());
@@ -32,11 +34,15 @@ pub fn run(body: &mut Body, facts: Facts) -> usize {
             }
             _ => None,
         };
-        rewrites += usize::from(same_as.inspect(|&other| body.replace(value, other)).is_some());
+        if let Some(other) = same_as {
+            body.replace(value, other);
+            rewrites += 1;
+        }
     }
     rewrites
 }
 
+/// The value that gives the same result, if there is one. Joining two constants counts in `rewrites` instead.
 fn binary(body: &mut Body, value: Value, op: BinaryOp, num: Num, rewrites: &mut usize) -> Option<Value> {
     use BinaryOp::*;
     if op.commutes(num) && body.as_const(body[value].args[0]).is_some() {

@@ -8,19 +8,24 @@
 //! ```
 //!
 //! Adjacent constants are joined, the first string goes to the constructor, a chain of constants becomes one, and a
-//! short chain of strings and numbers becomes calls to `valueOf` and `concat`, where those are no longer. Sound because only the calls that directly follow
-//! each other on one path, before anything else gets the builder, are merged. Constants with a fraction are
-//! not joined, and other objects keep their builder, since their `toString` may give null.
+//! short chain of strings and numbers becomes calls to `valueOf` and `concat`, where those are no longer.
+//!
+//! Sound because only the calls that directly follow each other on one path, before anything else gets the builder,
+//! are merged. Floating-point constants are not joined, and other objects keep their builder, since their `toString`
+//! may give null.
 
-use super::library_calls::value_of;
+use super::platform_calls::{self, BUILDER, STRING, value_of};
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::values::Evaluation;
 use crate::dex::mutf8;
 use crate::ir::{BlockId, Body, Call, Inst, Kind, Op, Users, Value};
-use crate::program::{MethodRef, Program};
+use crate::program::Program;
 
-const BUILDER: &str = "Ljava/lang/StringBuilder;";
+/// The most calls that take the place of a builder. More would be longer.
+const MAX_CALLS: usize = 3;
+/// In bytes. Longer constants are not joined.
+const MAX_TEXT: usize = 1 << 15;
 
 pub fn run(body: &mut Body, facts: Facts) -> usize {
     let is_builder = |inst: &Inst| inst.op == Op::New(facts.program.known.string_builder);
@@ -56,15 +61,8 @@ struct Link {
     is_string: bool,
 }
 
-/// The most calls that take the place of a builder. More would be longer.
-const MAX_CALLS: usize = 3;
-
 impl Chains<'_> {
-    fn method(&self, owner: &str, name: &str, descriptor: &str) -> MethodRef {
-        self.program
-            .method_ref(self.program.find_method(owner, name, descriptor).expect("every platform has the method"))
-    }
-
+    /// The name of the method that the call runs on the builder. Empty for any other use.
     fn name(&self, body: &Body, call: Value, builder: Value) -> &[u8] {
         match body[call].op {
             Op::Invoke(_, method) if body[call].args[0] == builder && !body[call].args[1..].contains(&builder) => {
@@ -105,8 +103,8 @@ impl Chains<'_> {
         Some(Link { call, text, is_string })
     }
 
-    /// Makes the call add a constant, and returns that.
-    fn set_text(&self, body: &mut Body, call: Value, text: &[u8]) -> Value {
+    /// A string constant for the call to add.
+    fn constant_for(&self, body: &mut Body, call: Value, text: &[u8]) -> Value {
         let (block, string) = (self.homes[call.index()], self.program.names.intern_shared(text));
         // The string takes the place of the one that it replaces, so that no try block is split.
         let old = body[call]
@@ -115,7 +113,10 @@ impl Chains<'_> {
             .copied()
             .filter(|&old| matches!(body[old].op, Op::String(_)) && old.index() < self.homes.len());
         match old.filter(|&old| self.users.of(old).len() == 1) {
-            Some(old) => (body[old].op = Op::String(string), old).1,
+            Some(old) => {
+                body[old].op = Op::String(string);
+                old
+            }
             None => body.insert(
                 block,
                 body.index_in(block, call),
@@ -143,7 +144,8 @@ impl Chains<'_> {
         if calls > MAX_CALLS || is_lone_string {
             return None;
         }
-        let concat = self.method("Ljava/lang/String;", "concat", "(Ljava/lang/String;)Ljava/lang/String;");
+        let concat =
+            platform_calls::call(program, Call::Virtual, STRING, "concat", "(Ljava/lang/String;)Ljava/lang/String;");
         let (block, pos) = (self.homes[end.index()], body[end].pos);
         let mut left = calls;
         // The last call takes the place of `end`, under its handlers.
@@ -159,7 +161,7 @@ impl Chains<'_> {
         for (link, conversion) in pieces.iter().zip(conversions) {
             let piece = body[link.call].args[1];
             let text = conversion.map_or(piece, |op| emit(body, op, &[piece]));
-            joined = Some(joined.map_or(text, |start| emit(body, Op::Invoke(Call::Virtual, concat), &[start, text])));
+            joined = Some(joined.map_or(text, |start| emit(body, concat, &[start, text])));
         }
         Some(())
     }
@@ -188,44 +190,49 @@ impl Chains<'_> {
         if links.is_empty() || is_unused || end.is_none() && rest.iter().any(sees_between) {
             return 0;
         }
-        let mut rewrites = 0;
-        let append = self.method(BUILDER, "append", "(Ljava/lang/String;)Ljava/lang/StringBuilder;");
-        let construct = Op::Invoke(Call::Direct, self.method(BUILDER, "<init>", "(Ljava/lang/String;)V"));
+        let merged = self.merge_links(body, builder, &mut links);
+        merged + usize::from(end.is_some_and(|end| self.drop_builder(body, builder, &links, end)))
+    }
+
+    /// Lets one call do the work of two, and says how often.
+    fn merge_links(&self, body: &mut Body, builder: Value, links: &mut Vec<Link>) -> usize {
+        let before = links.len();
+        let append = platform_calls::append(self.program, STRING);
+        let construct = platform_calls::call(self.program, Call::Direct, BUILDER, "<init>", "(Ljava/lang/String;)V");
         for n in 1..links.len() {
             let is_first = self.name(body, links[n - 1].call, builder) == b"<init>";
             // The earlier call goes, and the later one does its work too.
             let added = match (&links[n - 1].text, &links[n].text) {
-                (Some(earlier), Some(later)) if earlier.len() + later.len() < 1 << 15 => {
+                (Some(earlier), Some(later)) if earlier.len() + later.len() < MAX_TEXT => {
                     let joined = [&earlier[..], later].concat();
-                    let string = self.set_text(body, links[n].call, &joined);
+                    let string = self.constant_for(body, links[n].call, &joined);
                     (links[n].text, links[n].is_string) = (Some(joined), true);
                     string
                 }
                 (Some(earlier), None) if earlier.is_empty() && links[n].is_string => body[links[n].call].args[1],
                 _ => continue,
             };
-            body.rewrite(
-                links[n].call,
-                if is_first { construct } else { Op::Invoke(Call::Virtual, append) },
-                &[builder, added],
-            );
+            body.rewrite(links[n].call, if is_first { construct } else { append }, &[builder, added]);
             body[links[n].call].kind = if is_first { Kind::Void } else { Kind::Ref };
             body.remove(links[n - 1].call);
-            rewrites += 1;
         }
         links.retain(|link| body[link.call].op != Op::Removed);
-        let Some(end) = end else { return rewrites };
+        before - links.len()
+    }
+
+    /// Gives what `end`, the chain's `toString`, would give without the builder, if that is no longer.
+    fn drop_builder(&self, body: &mut Body, builder: Value, links: &[Link], end: Value) -> bool {
         let pieces = &links[usize::from(links[0].text.as_ref().is_some_and(Vec::is_empty) && links.len() > 1)..];
         match pieces {
             // Code that compares the result by identity could see that it is no longer a new string.
-            _ if self.users.of(end).iter().any(|&user| matches!(body[user].op, Op::If(_))) => return rewrites,
+            _ if self.users.of(end).iter().any(|&user| matches!(body[user].op, Op::If(_))) => return false,
             [only] if only.is_string && only.text.is_some() => {
                 body.replace(end, body[only.call].args[1]);
             }
             _ if self.concatenate(body, pieces, end).is_some() => {}
-            _ => return rewrites,
+            _ => return false,
         }
         links.iter().map(|link| link.call).chain([builder]).for_each(|value| body.remove(value));
-        rewrites + 1
+        true
     }
 }

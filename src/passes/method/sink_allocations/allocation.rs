@@ -4,7 +4,7 @@ use crate::analysis::constructors::{Slot, Source};
 use crate::analysis::effects::{Effect, own_effects};
 use crate::analysis::facts::Facts;
 use crate::analysis::library::{boxed_type, unboxed_type};
-use crate::ir::{Body, Call, Cond, Element, Op, Step, Users, Value};
+use crate::ir::{Body, Call, Cond, Element, Op, Step, Sunk, Users, Value};
 use crate::passes::method::narrowing;
 use crate::program::{Access, FieldId};
 
@@ -33,6 +33,7 @@ pub enum Usage {
     /// Compared with another reference.
     Compare,
     Lock,
+    /// It needs the real object, as a phi does.
     Escape,
 }
 
@@ -42,24 +43,27 @@ pub fn unboxes(facts: Facts, op: Op, boxing: Op) -> bool {
 }
 
 impl Allocation {
+    /// A quick test, which the operation of every allocation passes.
     pub fn may_start(facts: Facts, op: Op) -> bool {
         match op {
-            Op::New(class) => facts.program.app_class(class).is_some() || class == facts.program.known.object,
+            Op::New(class) => facts.program.app_class(class).is_some(),
             Op::Invoke(..) => boxed_type(facts, op).is_some(),
             _ => matches!(op, Op::NewArray(_) | Op::FilledArray(_)),
         }
     }
 
-    pub fn record(&self, body: &Body) -> Option<crate::ir::Sunk> {
+    /// Its entry in the report.
+    pub fn record(&self, body: &Body) -> Option<Sunk> {
         let (inst, position) = (&body[self.object], body[body[self.object].pos]);
         let ty = match inst.op {
             Op::New(ty) | Op::NewArray(ty) | Op::FilledArray(ty) => ty,
             Op::Invoke(_, boxing) => boxing.owner,
             _ => return None,
         };
-        Some(crate::ir::Sunk { method: position.method, line: position.line, ty })
+        Some(Sunk { method: position.method, line: position.line, ty })
     }
 
+    /// `None` unless the value is a new object that could live in registers.
     pub fn at(facts: Facts, body: &Body, users: &Users, object: Value) -> Option<Self> {
         let (program, inst) = (facts.program, &body[object]);
         if !Self::may_start(facts, inst.op) || !own_effects(facts, body, object, true).is_removable() {
@@ -88,6 +92,7 @@ impl Allocation {
         Some(Self { object, built })
     }
 
+    /// What `user`, which is not the constructor's call, does with the object.
     pub fn usage(self, facts: Facts, body: &Body, user: Value) -> Usage {
         self.usage_as(facts, body, self.object, user)
     }
@@ -95,7 +100,7 @@ impl Allocation {
     /// As `usage`, where the user knows the object by another name.
     pub fn usage_as(self, facts: Facts, body: &Body, name: Value, user: Value) -> Usage {
         let (inst, made) = (&body[user], body[self.object].op);
-        if inst.args[1..].contains(&name) && !matches!(inst.op, Op::If(_)) {
+        if inst.op == Op::Phi || inst.args[1..].contains(&name) && !matches!(inst.op, Op::If(_)) {
             return Usage::Escape;
         }
         let is_safe = || !own_effects(facts, body, user, true).flags.contains(Effect::THROWS);
@@ -138,12 +143,8 @@ impl Allocation {
         let inst = &body[self.built];
         match (part, inst.op) {
             (Part::Field(field), Op::Invoke(_, constructor)) => {
-                match facts
-                    .knowledge
-                    .constructors
-                    .get(constructor.def)
-                    .and_then(|summary| summary.source(Slot::Field(field)))
-                {
+                let summary = facts.knowledge.constructors.get(constructor.def);
+                match summary.and_then(|summary| summary.source(Slot::Field(field))) {
                     Some(Source::Argument(n)) => Step::Holds(inst.args[n]),
                     Some(Source::Constant(_, bits)) => Step::HoldsConstant(bits),
                     _ => Step::HoldsConstant(0),

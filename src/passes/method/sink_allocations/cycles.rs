@@ -1,25 +1,30 @@
 //! New objects that hold each other, so that each keeps the others from being sunk.
+//!
+//! ```text
+//!     put v1, v2, Node.next
+//!     put v2, v1, Node.next                 if.eq v0, 0, b1, b2
+//!     if.eq v0, 0, b1, b2         =>    b1: put v1, v2, Node.next
+//! b1: invoke.static keep(v1)                put v2, v1, Node.next
+//!                                           invoke.static keep(v1)
+//! ```
+//!
+//! Sound because the method touches no other field of theirs that holds a reference, and nothing else has them until
+//! the block where the stores go. It declines unless one block makes them all, and one below it has every escape.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::allocation::{Allocation, Usage};
-use crate::analysis::facts::Facts;
-use crate::ir::{BlockId, Body, Op, Users, Value};
+use super::survey::{Survey, hangs_from};
+use crate::ir::{Body, Op, Value};
 
 /// The most objects that hold each other.
 const MAX_GROUP: usize = 6;
 
 /// Moves the stores that link a group of objects down to the one block where any of them escapes.
-pub fn link_late(
-    facts: Facts,
-    body: &mut Body,
-    users: &Users,
-    homes: &[BlockId],
-    allocations: &[Allocation],
-) -> Option<()> {
-    let (links, escape) = allocations.iter().find_map(|&first| group(facts, body, users, homes, allocations, first))?;
-    let block = homes[escape.index()];
+pub fn link_late(survey: &Survey, body: &mut Body) -> Option<()> {
+    let (links, escape) = survey.allocations.iter().find_map(|&first| group(survey, body, first))?;
+    let block = survey.home(escape);
     for link in links {
         body.insert(block, body.index_in(block, escape), body[link].clone());
         body.remove(link);
@@ -28,25 +33,17 @@ pub fn link_late(
 }
 
 /// The stores that link the object with others, and the first instruction that lets one of them escape.
-fn group(
-    facts: Facts,
-    body: &Body,
-    users: &Users,
-    homes: &[BlockId],
-    allocations: &[Allocation],
-    first: Allocation,
-) -> Option<(Vec<Value>, Value)> {
-    let top = homes[first.object.index()];
+fn group(survey: &Survey, body: &Body, first: Allocation) -> Option<(Vec<Value>, Value)> {
+    let (facts, top) = (survey.facts, survey.home(first.object));
     let member = |object: Value| {
-        let index = allocations.binary_search_by(|each| object.cmp(&each.object)).ok()?;
-        (homes[object.index()] == top && matches!(body[object].op, Op::New(_))).then_some(allocations[index])
+        survey.allocation(object).filter(|_| survey.home(object) == top && matches!(body[object].op, Op::New(_)))
     };
     let mut members = IndexSet::<Value, FxBuildHasher>::from_iter([first.object]);
     let (mut links, mut accesses, mut escapes, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
     while let Some(&object) = members.get_index(next) {
         let allocation = member(object).filter(|_| next < MAX_GROUP)?;
-        for &user in users.of(object).iter().filter(|&&user| user != allocation.built) {
-            let (inst, is_at_top) = (&body[user], homes[user.index()] == top);
+        for &user in survey.users.of(object).iter().filter(|&&user| user != allocation.built) {
+            let (inst, is_at_top) = (&body[user], survey.home(user) == top);
             let holder = inst.args.first().and_then(|&holder| member(holder)).filter(|_| is_at_top);
             match (inst.op, holder) {
                 (Op::Phi, _) => return None,
@@ -64,15 +61,13 @@ fn group(
     links.sort_unstable();
     links.dedup();
     let escape = *escapes.iter().min().filter(|_| !links.is_empty())?;
-    let aside = homes[escape.index()];
-    // A field that holds a member is left alone: a read of it could give any of them another name.
+    let aside = survey.home(escape);
+    // A read of a reference could give a member another name, and a store could undo a link.
     let is_plain = |&access: &Value| match body[access].op {
         Op::Get(field) | Op::Put(field) => !facts.program.names.is_reference(facts.program[field.def].ty),
         _ => true,
     };
-    let mut above =
-        std::iter::successors(Some(aside), |&block| if let [only] = body[block].preds[..] { Some(only) } else { None });
-    let is_reached_once = aside != top && above.by_ref().take(8).any(|block| block == top);
-    (is_reached_once && escapes.iter().all(|each| homes[each.index()] == aside) && accesses.iter().all(is_plain))
+    let is_reached_once = aside != top && hangs_from(body, aside, top);
+    (is_reached_once && escapes.iter().all(|&each| survey.home(each) == aside) && accesses.iter().all(is_plain))
         .then_some((links, escape))
 }

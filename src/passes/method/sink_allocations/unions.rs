@@ -1,42 +1,44 @@
 //! A variable that holds a box that the method makes, or else any other reference.
 //!
-//! It becomes three: a flag, the primitive, and the other reference, which is null while the flag is set.
+//! ```text
+//! b1: v1 = Integer.valueOf(v0)              b3: v4 = phi b1: 1, b2: 0
+//! b3: v2 = phi b1: v1, b2: v9         =>        v5 = phi b1: v0, b2: 0
+//!     v3 = Number.intValue(v2)                  v2 = phi b1: null, b2: v9
+//!                                               v3 = v4 ? v5 : Number.intValue(v2)
+//! ```
+//!
+//! It becomes three: a flag, the primitive, and the other reference, which is null while the flag is set. Sound
+//! because it declines for any use but unboxing and type tests, except where a test has ruled the box out.
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use crate::analysis::facts::Facts;
+use super::survey::Survey;
 use crate::analysis::library::{boxed_type, unboxed_type};
 use crate::analysis::values::Object;
-use crate::ir::{Args, BinaryOp, BlockId, Body, Cond, Dominators, Inst, Kind, Num, Op, UnaryOp, Users, Value};
+use crate::ir::{Args, BinaryOp, BlockId, Body, Cond, Dominators, Inst, Kind, Num, Op, UnaryOp, Value};
 use crate::passes::method::library_calls::conversion;
 
-/// The most phis that pass the variable on, and the most uses that must look at the flag.
-const MAX_PHIS: usize = 8;
+/// The most uses that must look at the flag.
 const MAX_CHOICES: usize = 8;
 
 /// A use that must look at the flag.
 #[derive(Clone, Copy)]
 enum Choice {
+    /// With the conversion to the type that is asked for.
     Unbox(Option<UnaryOp>),
     /// A type test that the box passes.
     Test,
 }
 
 /// Splits the variable that the phi is part of, for the boxes that `boxing` makes.
-pub fn split(facts: Facts, body: &mut Body, users: &Users, homes: &[BlockId], phi: Value, boxing: Op) -> Option<()> {
+pub fn split(survey: &Survey, body: &mut Body, phi: Value, boxing: Op) -> Option<()> {
+    let (facts, users, homes) = (survey.facts, &survey.users, &survey.homes);
     let (ty, Op::Invoke(_, method)) = (boxed_type(facts, boxing)?, boxing) else { return None };
     let passes = |test: Op| match test {
         Op::InstanceOf(tested) => facts.is_instance(Object::Exact(facts.program.proto_of(method.def).returns), tested),
         _ => None,
     };
-    let mut phis = IndexSet::<Value, FxBuildHasher>::from_iter([phi]);
-    let mut next = 0;
-    while let Some(&phi) = phis.get_index(next) {
-        phis.extend(users.of(phi).iter().filter(|&&user| body[user].op == Op::Phi));
-        next = (phis.len() <= MAX_PHIS).then_some(next + 1)?;
-    }
+    let phis = survey.phis_from(body, phi)?;
     let is_spared = |arg: Value| body[arg].op == boxing && users.of(arg).iter().all(|user| phis.contains(user));
     let boxes: Args = phis.iter().flat_map(|&phi| &body[phi].args).copied().filter(|&arg| is_spared(arg)).collect();
     let kind = body[body[*boxes.first()?].args[0]].kind;
@@ -95,6 +97,7 @@ pub fn split(facts: Facts, body: &mut Body, users: &Users, homes: &[BlockId], ph
     Some(())
 }
 
+/// Makes `user` answer for the box if the flag is set, and for the other reference if not.
 fn choose(body: &mut Body, (block, user): (BlockId, Value), choice: Choice, flag: Value, primitive: Value) {
     let (at, Inst { kind, pos, .. }) = (body.index_in(block, user), body[user].clone());
     let Choice::Unbox(conversion) = choice else {

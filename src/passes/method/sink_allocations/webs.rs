@@ -1,20 +1,30 @@
 //! A variable that only ever holds new objects of one class, or null, and lets none escape.
 //!
-//! Each of its phis becomes one phi for each field. Two of its values may be one object, so a read must meet no
-//! store through another value on its way back to the definition of its own.
+//! ```text
+//! b1: v1 = new Cell(1)
+//! b2: v2 = new Cell(v0)           =>    b3: v4 = phi b1: 1, b2: v0
+//! b3: v3 = phi b1: v1, b2: v2
+//!     v4 = get v3, Cell.value
+//! ```
+//!
+//! Each of its phis becomes one phi for each field. Two of its values may be one object, so this is sound only if a
+//! read meets no store through another value on its way back to the definition of its own. It declines for arrays,
+//! and for any use but loads, stores and tests against null.
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::allocation::{Allocation, Part, Usage};
+use super::survey::Survey;
 use crate::analysis::facts::Facts;
 use crate::analysis::non_null::NonNull;
 use crate::ir::{BlockId, Body, Cond, Element, Kind, Op, Step, Trace, Users, Value};
 use crate::passes::method::narrowing;
 use crate::passes::method::owed::{self, Debt};
 
-/// The most phis and allocations in a web, and the most parts that are read.
+/// The most phis and allocations in a web.
 const MAX_MEMBERS: usize = 16;
+/// The most parts that are read.
 const MAX_PARTS: usize = 6;
 /// How many instructions one search may pass.
 const BUDGET: usize = 600;
@@ -28,20 +38,14 @@ struct Web {
     allocations: IndexMap<Value, Allocation, FxBuildHasher>,
     /// Loads, and tests against null.
     reads: Vec<(Value, Aspect)>,
-    /// Each with the value that it stores through.
+    /// For each store: the member that it stores through, the part, and what it stores.
     writes: FxHashMap<Value, (Value, Part, Value)>,
 }
 
 /// Replaces the web that the phi is part of.
-pub fn dissolve(
-    facts: Facts,
-    body: &mut Body,
-    users: &Users,
-    homes: &[BlockId],
-    phi: Value,
-    allocations: &[Allocation],
-) -> Option<()> {
-    let web = Web::around(body, users, phi, allocations)?.with_uses(facts, body, users)?;
+pub fn dissolve(survey: &Survey, body: &mut Body, phi: Value) -> Option<()> {
+    let (facts, homes) = (survey.facts, &survey.homes);
+    let web = Web::around(survey, body, phi)?.with_uses(facts, body, &survey.users)?;
     let kind =
         |&(read, aspect): &(Value, Aspect)| (aspect, if aspect.is_some() { body[read].kind } else { Kind::Narrow });
     let aspects: IndexMap<Aspect, Kind, FxBuildHasher> = web.reads.iter().map(kind).collect();
@@ -87,21 +91,19 @@ pub fn dissolve(
 }
 
 impl Web {
-    fn around(body: &Body, users: &Users, phi: Value, allocations: &[Allocation]) -> Option<Self> {
+    /// The phis and allocations that are connected with the phi. `None` if anything else flows in, but null.
+    fn around(survey: &Survey, body: &Body, phi: Value) -> Option<Self> {
         let (mut web, mut pending) = (Self::default(), vec![phi]);
         while let Some(value) = pending.pop() {
             let is_new = match body[value].op {
                 Op::Const(_) => false,
                 Op::Phi => web.phis.insert(value),
                 Op::NewArray(_) | Op::FilledArray(_) => return None,
-                _ => {
-                    let allocation = allocations[allocations.binary_search_by(|each| value.cmp(&each.object)).ok()?];
-                    web.allocations.insert(value, allocation).is_none()
-                }
+                _ => web.allocations.insert(value, survey.allocation(value)?).is_none(),
             };
             if is_new {
                 pending.extend(body[value].args.iter().filter(|_| body[value].op == Op::Phi));
-                pending.extend(users.of(value).iter().filter(|&&user| body[user].op == Op::Phi));
+                pending.extend(survey.users.of(value).iter().filter(|&&user| body[user].op == Op::Phi));
             }
             (web.phis.len() + web.allocations.len() <= MAX_MEMBERS).then_some(())?;
         }
@@ -152,6 +154,7 @@ impl Web {
         on_edges.chain(reads.map(|&(read, _)| (body[read].args[0], (homes[read.index()], read))))
     }
 
+    /// What the aspect of the member `name` is before an instruction. `part_of` gives the aspect's phi for a phi.
     fn trace(
         &self,
         facts: Facts,
@@ -168,15 +171,13 @@ impl Web {
             _ => true,
         };
         let mut budget = BUDGET;
+        let mut is_spent = |inst: Value| {
+            // Phis are not counted, since some were added after the dry run.
+            budget = budget.saturating_sub(usize::from(body[inst].op != Op::Phi));
+            budget == 0
+        };
         let look = |inst: Value, completed: bool| match (self.writes.get(&inst), own, aspect) {
-            // Phis that were added since the dry run are not counted.
-            _ if body[inst].op != Op::Phi && {
-                budget = budget.saturating_sub(1);
-                budget == 0
-            } =>
-            {
-                Step::Unknown
-            }
+            _ if is_spent(inst) => Step::Unknown,
             (Some(&(through, part, value)), ..) if Some(part) == aspect && completed => match through == name {
                 true => Step::Holds(value),
                 false if own.is_some() && self.allocations.contains_key(&through) => Step::Pass,
