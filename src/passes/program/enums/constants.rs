@@ -37,11 +37,9 @@ pub fn constants(facts: Facts, bodies: &Bodies, enumeration: TypeId) -> Option<V
                 found.push(Constant { object, holders: Vec::new(), slots });
             }
             (Op::PutStatic(field), Some((object, _))) if facts.knowledge.fields.has_one_store(field.def) => {
-                found
-                    .last_mut()
-                    .filter(|last| last.object == object)
-                    .into_iter()
-                    .for_each(|it| it.holders.push(field.def));
+                if let Some(last) = found.last_mut().filter(|last| last.object == object) {
+                    last.holders.push(field.def);
+                }
             }
             _ => {}
         }
@@ -58,6 +56,7 @@ fn known(body: &Body, values: &[Value], arguments: &[Option<Op>]) -> Vec<Option<
     values.iter().map(known).collect()
 }
 
+/// What the constructor `method` and those that it calls store for good, given what is known of its arguments.
 fn slots(
     facts: Facts,
     bodies: &Bodies,

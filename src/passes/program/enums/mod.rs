@@ -2,9 +2,7 @@
 
 mod constants;
 pub mod switch_maps;
-mod tables;
 pub mod unbox;
-mod uses;
 
 use crate::analysis::facts::Facts;
 use crate::ir::{Inst, Op};

@@ -17,47 +17,30 @@ use super::constants::constants;
 use super::inherited_call;
 use crate::Result;
 use crate::analysis::effects::Shape;
+use crate::analysis::facts::Facts;
 use crate::analysis::pins::Pin;
-use crate::ir::{BlockId, Body, Call, Cond, Data, Kind, Op, Users, Value};
+use crate::ir::{BlockId, Body, Call, Cond, Data, Inst, Kind, Op, Users, Value};
 use crate::passes::App;
-use crate::program::{Access, FieldId, TypeId};
+use crate::program::{Access, FieldId, Program, TypeId};
 
 /// The ordinal for each of the table's numbers.
 type Ordinals = FxHashMap<i64, i32>;
+type Tables = FxHashMap<FieldId, Ordinals>;
 
 pub fn run(app: &mut App) -> Result<usize> {
     app.analyse(false)?;
     let (facts, program) = (app.facts(), &app.program);
     let initialisers = program.app_classes.par_iter().filter_map(|&ty| app.bodies.get(program.class_initializer(ty)?));
-    let mut tables: FxHashMap<FieldId, Ordinals> =
-        initialisers.filter_map(|body| tables(app, body)).flatten_iter().collect();
-    let misused = |body: &Body| -> Vec<FieldId> {
-        let is_outside = |field: FieldId| program.class_initializer(program[field].owner) != Some(body.method);
-        let reads = table_reads(body, &tables).filter(|&(_, field)| is_outside(field)).collect::<Vec<_>>();
-        let Some(users) = (!reads.is_empty()).then(|| Users::new(body)) else { return Vec::new() };
-        let is_look_up = |read: Value, user: Value| {
-            matches!(body[user].op, Op::ArrayGet(_))
-                && body[user].args[0] == read
-                && inherited_call(facts, &body[body[user].args[1]]) == Some(b"ordinal")
-                && users.of(user).iter().all(|&test| is_test(body, test))
-        };
-        let is_misused = |read: Value| body.is_frozen || !users.of(read).iter().all(|&user| is_look_up(read, user));
-        reads.into_iter().filter(|&(read, _)| is_misused(read)).map(|(_, field)| field).collect()
-    };
-    app.bodies
-        .par_iter()
-        .flat_map_iter(misused)
-        .collect::<Vec<_>>()
-        .iter()
-        .for_each(|field| drop(tables.remove(field)));
+    let mut tables: Tables = initialisers.filter_map(|body| filled_tables(app, body)).flatten_iter().collect();
+    let misused: Vec<FieldId> = app.bodies.par_iter().flat_map_iter(|body| misused(facts, body, &tables)).collect();
+    for field in misused {
+        tables.remove(&field);
+    }
     if tables.is_empty() || !app.driver.allows(|| "switch-maps: all".into()) {
         return Ok(0);
     }
     Ok(app.rewrite_bodies(|body, facts, driver| {
-        let owner = |field: FieldId| facts.program[field].owner;
-        let reads: Vec<_> = table_reads(body, &tables)
-            .filter(|read| facts.program.class_initializer(owner(read.1)) != Some(body.method))
-            .collect();
+        let reads = table_reads(facts.program, body, &tables);
         if !reads.is_empty() {
             let (users, homes) = (Users::new(body), body.homes());
             for &(read, field) in &reads {
@@ -73,14 +56,35 @@ pub fn run(app: &mut App) -> Result<usize> {
     }))
 }
 
-fn table_reads(body: &Body, tables: &FxHashMap<FieldId, Ordinals>) -> impl Iterator<Item = (Value, FieldId)> {
-    body.iter().filter_map(|(value, inst)| match inst.op {
-        Op::GetStatic(field) if tables.contains_key(&field.def) => Some((value, field.def)),
+/// The body's reads of the tables that it does not fill itself.
+fn table_reads(program: &Program, body: &Body, tables: &Tables) -> Vec<(Value, FieldId)> {
+    let fills = |field: FieldId| program.class_initializer(program[field].owner) == Some(body.method);
+    let read = |(value, inst): (Value, &Inst)| match inst.op {
+        Op::GetStatic(field) if tables.contains_key(&field.def) && !fills(field.def) => Some((value, field.def)),
         _ => None,
-    })
+    };
+    body.iter().filter_map(read).collect()
 }
 
-/// Zero stands for all constants that have no case.
+/// The tables with which the body does more than look up an ordinal and test the result.
+fn misused(facts: Facts, body: &Body, tables: &Tables) -> Vec<FieldId> {
+    let reads = table_reads(facts.program, body, tables);
+    if reads.is_empty() {
+        return Vec::new();
+    }
+    let users = Users::new(body);
+    let is_look_up = |read: Value, user: Value| {
+        matches!(body[user].op, Op::ArrayGet(_))
+            && body[user].args[0] == read
+            && inherited_call(facts, &body[body[user].args[1]]) == Some(b"ordinal")
+            && users.of(user).iter().all(|&test| is_test(body, test))
+    };
+    let is_misused = |read: Value| body.is_frozen || !users.of(read).iter().all(|&user| is_look_up(read, user));
+    reads.into_iter().filter(|&(read, _)| is_misused(read)).map(|(_, field)| field).collect()
+}
+
+/// Whether it is a test that can be made on the ordinal. Zero stands for all constants that have no case, and so for no
+/// one ordinal.
 fn is_test(body: &Body, test: Value) -> bool {
     match body[test].op {
         Op::Switch(keys) => !body.keys(keys).contains(&0),
@@ -89,6 +93,7 @@ fn is_test(body: &Body, test: Value) -> bool {
     }
 }
 
+/// Makes the block's test, which was of a number from the table, one of the ordinal.
 fn retest(body: &mut Body, block: BlockId, ordinals: &Ordinals) {
     let test = body[block].terminator();
     let Op::Switch(keys) = body[test].op else {
@@ -108,7 +113,7 @@ fn retest(body: &mut Body, block: BlockId, ordinals: &Ordinals) {
 }
 
 /// The tables that an initialiser fills, if it does nothing else.
-fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
+fn filled_tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
     let facts = app.facts();
     let (program, owner) = (facts.program, facts.program[body.method].owner);
     let is_table = |&field: &FieldId| {
@@ -139,7 +144,7 @@ fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
             .copied()
             .filter(|_| !facts.pins.field(holder).contains(Pin::WRITTEN) || program[holder].access.is_final())
     };
-    let (mut tables, mut started) = (FxHashMap::<FieldId, Ordinals>::default(), Vec::<TypeId>::new());
+    let (mut tables, mut started) = (Tables::default(), Vec::<TypeId>::new());
     let is_values = |method| matches!(facts.knowledge.summaries.shape(method), Shape::ClonesArray(_));
     for (_, inst) in body.iter() {
         match inst.op {
@@ -165,14 +170,11 @@ fn tables(app: &App, body: &Body) -> Option<Vec<(FieldId, Ordinals)>> {
             _ => return None,
         }
     }
-    if !started
-        .iter()
-        .all(|&class| class == owner || program.app_class(class).is_some_and(|it| it.access.contains(Access::ENUM)))
-    {
-        return None;
-    }
-    // R8 lets the enums wait until code names them.
-    let is_quiet =
-        app.shaking.complete_rules || started.iter().all(|&it| it == owner || !facts.initialisation_shows(it));
+    // Under complete rules, as with R8, an enum may wait until code names it.
+    let may_wait = |class: TypeId| {
+        program.app_class(class).is_some_and(|it| it.access.contains(Access::ENUM))
+            && (app.shaking.complete_rules || !facts.initialisation_shows(class))
+    };
+    let is_quiet = started.into_iter().all(|class| class == owner || may_wait(class));
     is_quiet.then(|| tables.into_iter().filter(|table| program[table.0].owner == owner).collect())
 }

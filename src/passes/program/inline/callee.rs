@@ -7,12 +7,13 @@ use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::fields::chains;
 use crate::analysis::non_null::NonNull;
+use crate::analysis::targets::Callees;
 use crate::analysis::values::Evaluation;
 use crate::codegen::devices::Devices;
 use crate::codegen::select;
 use crate::dex::code::Lines;
 use crate::ir::types::Types;
-use crate::ir::{BlockId, Bodies, Body, Call, Op, Value};
+use crate::ir::{BlockId, Bodies, Body, Call, Op, Position, Value};
 use crate::passes::App;
 use crate::program::{Access, Item, MethodId, Origin, Program, TypeId};
 
@@ -27,6 +28,7 @@ const MISSING: u32 = 255;
 pub struct Rules {
     pub has_mapping: bool,
     devices: Devices,
+    /// An object may be left to the constructor of a superclass.
     skips_constructors: bool,
     counted_frames: FxHashSet<MethodId>,
 }
@@ -79,7 +81,8 @@ impl Rules {
     }
 }
 
-/// A body that can be inlined somewhere. Those that are frozen, assumed, recursive, read their stack or never return are not.
+/// A body that can be inlined somewhere: one that is not frozen, assumed, recursive, too large or too deeply inlined
+/// itself, and whose frame no code counts.
 pub struct Callee {
     pub units: u32,
     api_level: u32,
@@ -87,7 +90,7 @@ pub struct Callee {
     can_throw: bool,
     /// It names something that is not public.
     is_restricted: bool,
-    /// It calls `super`, stores a final field, or calls a method that checks its caller.
+    /// It calls `super` or a method that checks its caller, or uses method handles.
     needs_own_class: bool,
     writes_finals: bool,
     /// It dereferences its receiver before it does anything else.
@@ -124,7 +127,7 @@ pub fn api_level(program: &Program, body: &Body) -> u32 {
         .fold(of_signature(body.method), u32::max)
 }
 
-/// Whether code of `class` may name all that the body does, and all that a cast might be needed to.
+/// Whether every type and member that the body names is seen. `sees_member` gets its flags and its class.
 fn is_accessible(
     program: &Program,
     body: &Body,
@@ -173,7 +176,7 @@ impl Callee {
 
     pub fn new(facts: Facts, rules: &Rules, body: &Body) -> Option<Self> {
         let (program, method) = (facts.program, body.method);
-        let depth = |&position: &crate::ir::Position| {
+        let depth = |&position: &Position| {
             std::iter::successors(Some(position), |position| Some(body[position.caller?])).count()
         };
         let returns = body.blocks.iter().filter(|block| body[block.terminator()].op == Op::Return).count() as u32;
@@ -197,11 +200,10 @@ impl Callee {
                 .class(program.names.base_type(ty))
                 .map_or(!program.names.is_reference(program.names.base_type(ty)), |class| class.access.is_public())
         };
-        let entry = body[BlockId::ENTRY].insts.iter().copied();
+        let mut entry = body[BlockId::ENTRY].insts.iter().copied();
         let is_receiver_check =
             |value: Value| body[value].op.dereferences() && body[body[value].args[0]].op == Op::Param(0);
-        let first =
-            entry.clone().find(|&value| is_receiver_check(value) || !facts.effects(body, value, false).is_removable());
+        let first = entry.find(|&value| is_receiver_check(value) || !facts.effects(body, value, false).is_removable());
         let branches = body
             .blocks
             .iter()
@@ -211,12 +213,7 @@ impl Callee {
             units: select::estimate(body) - returns.min(1),
             api_level: api_level(program, body),
             has_monitors: has(&|op| matches!(op, Op::MonitorEnter | Op::MonitorExit)),
-            can_throw: facts
-                .knowledge
-                .summaries
-                .of_callees(crate::analysis::targets::Callees::One(method))
-                .flags
-                .contains(Effect::THROWS),
+            can_throw: facts.knowledge.summaries.of_callees(Callees::One(method)).flags.contains(Effect::THROWS),
             is_restricted: !is_accessible(program, body, is_public, |access, _| access.is_public()),
             needs_own_class: has(&|op| match op {
                 Op::Invoke(call, callee) => call == Call::Super || checks_caller(program, callee.def),
@@ -237,13 +234,15 @@ impl Callee {
 pub struct Site {
     pub call: Value,
     pub block: BlockId,
-    /// What must come before the callee's instructions, each on the receiver if it takes an argument.
+    /// The class that the receiver must be cast to, for the verifier's sake.
     pub cast: Option<TypeId>,
+    /// The null check or class initialisation that the call implied.
     pub check: Option<Op>,
     /// In code units.
     pub growth: i32,
 }
 
+/// A body that calls are inlined into.
 pub struct Caller {
     units: u32,
     api_level: u32,
@@ -304,6 +303,7 @@ impl Caller {
         let shows_same_file = program[class].source_file == program[owner].source_file
             && program.same_package(class, owner)
             && body.lines != Lines::Absent;
+        // Without a mapping, a stack trace shows the callee's lines as lines of the caller's file.
         let keeps_traces = rules.has_mapping
             || self.is_trial
             || !callee.can_throw
@@ -311,6 +311,7 @@ impl Caller {
             || shows_same_file;
         let locks_nest = !callee.has_monitors
             || rules.devices.can_mix_monitors() && !self.has_monitors && body[block].guard.is_none();
+        // A call that names another method may fail to link, or come under a rule for that one.
         let is_settled = named.def == inlined.method
             || !facts.assumptions.methods.contains_key(&named.def) && facts.method_always_links(named);
         if inlined.method == body.method || !is_settled || !keeps_traces || !locks_nest || class != owner && !can_move()
@@ -333,11 +334,10 @@ impl Caller {
             growth: callee.growth(body, call, self.uses[call.index()] > 0),
         };
         if kind == Call::Static {
-            let owed = facts.owed_initialisation(class, inst.op);
-            site.check = owed
-                .map(|class_to_start| facts.initialiser_of(class, class_to_start))
-                .map_or(Some(None), |trigger| trigger.map(Some))?;
-            site.growth += if site.check.is_some() { 2 } else { 0 };
+            if let Some(owed) = facts.owed_initialisation(class, inst.op) {
+                site.check = Some(facts.initialiser_of(class, owed)?);
+                site.growth += 2;
+            }
         } else {
             let is_used =
                 inlined.param(0).is_some_and(|this| inlined.insts.iter().any(|inst| inst.args.contains(&this)));

@@ -19,6 +19,7 @@ struct Splicer<'a> {
     body: &'a mut Body,
     /// The block that held the call, which the call's handlers still list.
     home: BlockId,
+    /// The call's.
     catches: SmallVec<Catch, 2>,
 }
 
@@ -52,6 +53,42 @@ impl Splicer<'_> {
         self.body.push_goto(block, next);
         next
     }
+
+    /// Fills a block from `starts` for each of the callee's, but goes on in `entry` for its first. Each return becomes
+    /// a jump to `after`. Returns what those returned, in the order of their edges.
+    fn copy_blocks(
+        &mut self,
+        callee: &Body,
+        starts: &[BlockId],
+        entry: BlockId,
+        after: BlockId,
+        copy_of: impl Fn(Value) -> Value,
+    ) -> Vec<Value> {
+        // A block falls into several where its instructions gain handlers.
+        let (mut ends, mut results) = (Vec::with_capacity(starts.len()), Vec::new());
+        for (block, &start) in callee.blocks.iter().zip(starts) {
+            let mut current = if ends.is_empty() { entry } else { start };
+            for &value in block.insts.iter().filter(|&&value| !matches!(callee[value].op, Op::Param(_))) {
+                if callee[value].op == Op::Return {
+                    results.extend(callee[value].args.first().copied().map(&copy_of));
+                    self.body.push_goto(current, after);
+                } else if block.guards(value) {
+                    self.body[current].insts.push(copy_of(value));
+                    let own =
+                        block.catches().iter().map(|catch| Catch { handler: starts[catch.handler.index()], ..*catch });
+                    self.guard(current, copy_of(value), own.collect());
+                } else {
+                    current = self.append(current, copy_of(value));
+                }
+            }
+            self.body[current].succs.extend(block.succs.iter().map(|to| starts[to.index()]));
+            ends.push(current);
+        }
+        for (block, &start) in callee.blocks.iter().zip(starts) {
+            self.body[start].preds.extend(block.preds.iter().map(|pred| ends[pred.index()]));
+        }
+        results
+    }
 }
 
 /// `hides_lines` lets the callee's instructions show the line of the call.
@@ -65,67 +102,20 @@ pub fn splice(program: &Program, body: &mut Body, site: &Site, callee: &Body, hi
     body[home].insts.pop();
     body.push_goto(home, starts[0]);
 
-    let (first_position, first_data) = (body.positions.len() as u32, body.data.len() as u32);
-    let moved = |own: PosId| PosId(first_position + own.0);
-    body.positions.extend(callee.positions.iter().map(|position| Position {
-        line: if hides_lines && position.caller.is_none() { NO_LINE } else { position.line },
-        method: position.method,
-        caller: Some(position.caller.map_or(pos, moved)),
-    }));
-    body.data.extend(callee.data.iter().cloned());
-
     let mut splicer = Splicer { body, home, catches };
-    let mut current = starts[0];
+    let mut entry = starts[0];
     if let Some(op) = site.check {
-        let check = Inst::new(
-            op,
-            &args[..usize::from(op == Op::NullCheck)],
-            op.result_kind(program).unwrap_or(Kind::Void),
-            pos,
-        );
-        let check = splicer.body.add(check);
-        current = splicer.append(current, check);
+        let checked = &args[..usize::from(op == Op::NullCheck)];
+        let check = splicer.body.add(Inst::new(op, checked, op.result_kind(program).unwrap_or(Kind::Void), pos));
+        entry = splicer.append(entry, check);
     }
     if let Some(ty) = site.cast {
         args[0] = splicer.body.add(Inst::new(Op::Cast(ty), &args[..1], Kind::Ref, pos));
-        current = splicer.append(current, args[0]);
+        entry = splicer.append(entry, args[0]);
     }
-    let first_value = splicer.body.insts.len() as u32;
-    let copy_of = |value: Value| {
-        if let Op::Param(n) = callee[value].op { args[n as usize] } else { Value(first_value + value.0) }
-    };
-    splicer.body.insts.extend(callee.insts.iter().map(|inst| {
-        let op = match inst.op {
-            Op::Switch(data) => Op::Switch(DataId(first_data + data.0)),
-            Op::FillArray(data) => Op::FillArray(DataId(first_data + data.0)),
-            Op::Param(_) => Op::Removed,
-            op => op,
-        };
-        Inst { op, args: inst.args.iter().copied().map(copy_of).collect(), kind: inst.kind, pos: moved(inst.pos) }
-    }));
-
-    let (mut ends, mut results) = (Vec::with_capacity(starts.len()), Vec::new());
-    for (block, &start) in callee.blocks.iter().zip(&starts) {
-        current = if ends.is_empty() { current } else { start };
-        for &value in block.insts.iter().filter(|&&value| !matches!(callee[value].op, Op::Param(_))) {
-            if callee[value].op == Op::Return {
-                results.extend(callee[value].args.first().copied().map(copy_of));
-                splicer.body.push_goto(current, after);
-            } else if block.guards(value) {
-                splicer.body[current].insts.push(copy_of(value));
-                let own =
-                    block.catches().iter().map(|catch| Catch { handler: starts[catch.handler.index()], ..*catch });
-                splicer.guard(current, copy_of(value), own.collect());
-            } else {
-                current = splicer.append(current, copy_of(value));
-            }
-        }
-        splicer.body[current].succs.extend(block.succs.iter().map(|to| starts[to.index()]));
-        ends.push(current);
-    }
-    for (block, &start) in callee.blocks.iter().zip(&starts) {
-        body[start].preds.extend(block.preds.iter().map(|pred| ends[pred.index()]));
-    }
+    let first_position = copy_positions(splicer.body, callee, pos, hides_lines);
+    let copy_of = copy_instructions(splicer.body, callee, &args, first_position);
+    let results = splicer.copy_blocks(callee, &starts, entry, after, copy_of);
     let result = match results[..] {
         _ if kind == Kind::Void => return body.remove(call),
         [] => body.constant(kind, 0),
@@ -133,4 +123,40 @@ pub fn splice(program: &Program, body: &mut Body, site: &Site, callee: &Body, hi
         _ => body.add_phi(after, kind, &results),
     };
     body.replace(call, result);
+}
+
+/// Adds the callee's positions, as called from `call`, and returns the first.
+fn copy_positions(body: &mut Body, callee: &Body, call: PosId, hides_lines: bool) -> PosId {
+    let first = PosId::new(body.positions.len());
+    body.positions.extend(callee.positions.iter().map(|position| Position {
+        line: if hides_lines && position.caller.is_none() { NO_LINE } else { position.line },
+        method: position.method,
+        caller: Some(position.caller.map_or(call, |caller| PosId(first.0 + caller.0))),
+    }));
+    first
+}
+
+/// Adds the callee's instructions, in no block yet, and returns what stands for each of its values.
+fn copy_instructions<'a>(
+    body: &mut Body,
+    callee: &'a Body,
+    args: &'a [Value],
+    first_position: PosId,
+) -> impl Fn(Value) -> Value + use<'a> {
+    let (first_value, first_data) = (body.insts.len() as u32, body.data.len() as u32);
+    let copy_of = move |value: Value| {
+        if let Op::Param(n) = callee[value].op { args[n as usize] } else { Value(first_value + value.0) }
+    };
+    body.data.extend(callee.data.iter().cloned());
+    body.insts.extend(callee.insts.iter().map(|inst| {
+        let op = match inst.op {
+            Op::Switch(data) => Op::Switch(DataId(first_data + data.0)),
+            Op::FillArray(data) => Op::FillArray(DataId(first_data + data.0)),
+            Op::Param(_) => Op::Removed,
+            op => op,
+        };
+        let pos = PosId(first_position.0 + inst.pos.0);
+        Inst { op, args: inst.args.iter().copied().map(copy_of).collect(), kind: inst.kind, pos }
+    }));
+    copy_of
 }

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::constants::Constant;
 use super::uses::Change;
 use crate::analysis::constructors::Slot;
 use crate::ir::{BinaryOp, BlockId, Body, Data, Inst, Kind, Num, Op, PosId, Value};
 use crate::passes::App;
+use crate::passes::program::enums::constants::Constant;
 use crate::program::{Access, Method, MethodId, Origin, Program, Proto, TypeId};
 
 /// What a constant's number is looked up in.
@@ -15,9 +15,11 @@ pub enum Table {
     /// It throws for a null.
     Ordinals,
     Slot(TypeId, Slot),
+    /// The names, and "null" for a null.
     Texts(TypeId),
 }
 
+/// The table that a change to the enum `ty` looks its result up in, if it needs one of the enum's own.
 pub fn table(ty: TypeId, change: Change) -> Option<Table> {
     match change {
         Change::Name => Some(Table::Slot(ty, Slot::EnumName)),
@@ -59,31 +61,44 @@ pub fn add_tables(app: &mut App, wanted: Vec<(Table, Vec<Op>)>) -> FxHashMap<Tab
     wanted.into_iter().enumerate().map(add).collect()
 }
 
-/// With no entries it gives the ordinal. With nothing `for_null`, it throws.
+/// A switch on the number. With no entries it gives the ordinal. With nothing `for_null`, it throws for zero.
 fn table_body(method: MethodId, kind: Kind, entries: &[Op], for_null: Option<Op>) -> Body {
     let mut body = Body { edited: true, ..Body::new(method) };
-    let push = |body: &mut Body, block, op, args: &[Value], kind| {
-        body.push(block, Inst::new(op, args, kind, PosId::default()))
-    };
     let number = push(&mut body, BlockId::ENTRY, Op::Param(0), &[], Kind::Narrow);
-    let ordinal = entries.is_empty().then_some(Some(Op::Binary(BinaryOp::Add, Num::Int)));
-    for (rank, entry) in (1..).zip([for_null].into_iter().chain(entries.iter().copied().map(Some)).chain(ordinal)) {
-        let block = body.add_block(rank);
+    let give = |body: &mut Body, entry: Op| {
+        let block = add_case(body);
         let result = match entry {
-            None => body.constant(Kind::Ref, 0),
-            Some(Op::Const(bits)) => body.constant(kind, bits),
-            Some(op @ Op::Binary(..)) => {
-                let minus_one = body.constant(Kind::Narrow, -1);
-                push(&mut body, block, op, &[number, minus_one], kind)
-            }
-            Some(op) => push(&mut body, block, op, &[], kind),
+            Op::Const(bits) => body.constant(kind, bits),
+            _ => push(body, block, entry, &[], kind),
         };
-        push(&mut body, block, if entry.is_some() { Op::Return } else { Op::Throw }, &[result], Kind::Void);
-        body[block].preds.push(BlockId::ENTRY);
-        body[BlockId::ENTRY].succs.push(block);
+        push(body, block, Op::Return, &[result], Kind::Void);
+    };
+    if let Some(entry) = for_null {
+        give(&mut body, entry);
+    } else {
+        let (block, null) = (add_case(&mut body), body.constant(Kind::Ref, 0));
+        push(&mut body, block, Op::Throw, &[null], Kind::Void);
+    }
+    entries.iter().for_each(|&entry| give(&mut body, entry));
+    if entries.is_empty() {
+        let (block, minus_one) = (add_case(&mut body), body.constant(Kind::Narrow, -1));
+        let ordinal = push(&mut body, block, Op::Binary(BinaryOp::Add, Num::Int), &[number, minus_one], kind);
+        push(&mut body, block, Op::Return, &[ordinal], Kind::Void);
     }
     let keys = body.add_data(Data::Keys((0..body[BlockId::ENTRY].succs.len() as i32 - 1).collect()));
     push(&mut body, BlockId::ENTRY, Op::Switch(keys), &[number], Kind::Void);
     body.tidy();
     body
+}
+
+/// Adds the next successor of the entry block.
+fn add_case(body: &mut Body) -> BlockId {
+    let block = body.add_block(body.blocks.len() as u32);
+    body[block].preds.push(BlockId::ENTRY);
+    body[BlockId::ENTRY].succs.push(block);
+    block
+}
+
+fn push(body: &mut Body, block: BlockId, op: Op, args: &[Value], kind: Kind) -> Value {
+    body.push(block, Inst::new(op, args, kind, PosId::default()))
 }

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::inherited_call;
 use crate::analysis::facts::Facts;
+use crate::analysis::non_null::NonNull;
 use crate::ir::types::{RefType, Types};
 use crate::ir::{Body, Call, Inst, Kind, Op, Value};
+use crate::passes::program::enums::inherited_call;
 use crate::program::{FieldId, Item, Origin, TypeId};
 
 /// What becomes of an instruction when its enum is unboxed.
@@ -30,11 +31,13 @@ pub struct Uses {
     /// The enums that it needs as objects.
     pub boxed: Vec<TypeId>,
     pub changes: Vec<(Value, TypeId, Change)>,
+    /// The changes whose first argument is not null.
+    pub non_null: FxHashSet<Value>,
     /// The values that are a constant of an enum.
     pub constants: Vec<(Value, TypeId)>,
     /// The instructions that load from or store to an array of them.
     pub elements: Vec<(Value, TypeId)>,
-    /// The arguments that are a null of an enum.
+    /// The nulls that stand for an enum: the user, and which argument of it.
     pub nulls: Vec<(Value, usize, TypeId)>,
 }
 
@@ -64,9 +67,19 @@ impl Uses {
         }
         let mut finder = Finder { facts, body, enums, types: Types::new(program, body), uses: Self::default() };
         body.iter().for_each(|(value, inst)| finder.instruction(value, inst));
-        finder.uses
+        let mut uses = finder.uses;
+        if !uses.changes.is_empty() {
+            let known = NonNull::new(facts, body);
+            uses.non_null = uses.changes.iter().map(|it| it.0).filter(|&value| known.argument(value, 0)).collect();
+        }
+        uses
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.boxed.is_empty() && self.constants.is_empty() && self.nulls.is_empty() && self.elements.is_empty()
+    }
+
+    /// Drops all that concerns the enum, for a method that goes with its objects.
     pub fn forget(&mut self, enumeration: TypeId) {
         self.boxed.retain(|&ty| ty != enumeration);
         self.changes.retain(|it| it.1 != enumeration);
@@ -91,7 +104,7 @@ impl Finder<'_> {
             && inherited_call(self.facts, inst) == Some(b"clone")
     }
 
-    /// A clone has the type of its array.
+    /// As `enumeration`, for a value. A clone has the type of its array.
     fn of(&self, value: Value) -> Option<(TypeId, u8)> {
         let inst = &self.body[value];
         self.enumeration(self.types.of(if self.is_array_clone(inst) { inst.args[0] } else { value }))
@@ -187,6 +200,7 @@ impl Finder<'_> {
         self.arguments(value, 1);
     }
 
+    /// The arguments from the `from`th on go where the instruction declares.
     fn arguments(&mut self, value: Value, from: usize) {
         let (program, inst) = (self.facts.program, &self.body[value]);
         let returns = program.proto_of(self.body.method).returns;
