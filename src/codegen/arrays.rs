@@ -1,12 +1,12 @@
-//! Picks the shortest way to make a small array of ints.
+//! Chooses between `filled-new-array` and `new-array` with stores.
 
-use crate::ir::{Body, Element, Op, Value};
-use crate::program::Program;
+use crate::ir::{BlockId, Body, Element, Inst, Kind, Op, Value};
+use crate::program::{Program, TypeId};
 
 /// More would need registers in a row.
 const MAX_LENGTH: i64 = 5;
 
-/// Turns a `new-array` that is filled at once into `filled-new-array`, and says whether any was.
+/// Turns a `new-array` of ints that is filled at once into `filled-new-array`, and says whether any was.
 pub fn fill_at_creation(program: &Program, body: &mut Body) -> bool {
     let mut changed = false;
     for block in body.block_ids() {
@@ -32,4 +32,19 @@ pub fn fill_at_creation(program: &Program, body: &mut Body) -> bool {
         }
     }
     changed
+}
+
+/// Turns the block's `at`th instruction, a `filled-new-array` of references, into `new-array` and stores.
+pub fn fill_by_stores(body: &mut Body, block: BlockId, at: usize, ty: TypeId) {
+    let array = body[block].insts[at];
+    let Inst { args: elements, pos, .. } = body[array].clone();
+    let length = body.constant(Kind::Narrow, elements.len() as i64);
+    body.rewrite(array, Op::NewArray(ty), &[length]);
+    // The stores cannot throw, so they need no handlers.
+    let (block, at) =
+        if body[block].guards(array) { (body.split_edge(block, body[block].succs[0]), 0) } else { (block, at + 1) };
+    for (n, element) in elements.into_iter().enumerate() {
+        let index = body.constant(Kind::Narrow, n as i64);
+        body.insert(block, at + n, Inst::new(Op::ArrayPut(Element::Ref), &[array, index, element], Kind::Void, pos));
+    }
 }

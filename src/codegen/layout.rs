@@ -72,6 +72,7 @@ pub fn lay_out(mut function: Function) -> Code {
     let returns: Vec<Option<Insn>> = function.blocks.iter().map(|block| lone_return(&block.steps)).collect();
     let mut insns: Vec<Insn> = Vec::with_capacity(function.blocks.iter().map(|block| block.steps.len() + 1).sum());
     let mut starts = vec![0; function.blocks.len()];
+    // Runs of instructions in which all that throw have one list of handlers, and the list of the last that threw.
     let mut covered: Vec<(std::ops::Range<u32>, u32)> = Vec::new();
     let mut open = None;
     for (n, &label) in order.iter().enumerate() {
@@ -110,39 +111,7 @@ pub fn lay_out(mut function: Function) -> Code {
     insns.iter_mut().for_each(|insn| insn.map_targets(|label| starts[label as usize]));
     let resolve = |list: &Vec<(_, Label)>| list.iter().map(|&(ty, label)| (ty, starts[label as usize])).collect();
     let lists: Vec<Arc<[_]>> = function.handlers.iter().map(resolve).collect();
-    let mut tries: Vec<Try> = Vec::with_capacity(covered.len());
-    for (range, list) in covered {
-        tries.push(Try { range, handlers: lists[list as usize].clone() });
-    }
-    let mut code = Code { registers: function.frame as u16, ins: function.ins as u16, insns, tries, ..Code::default() };
-    drop_unused_registers(&mut code);
-    code
-}
-
-/// Closes the gap between the highest local and the arguments.
-fn drop_unused_registers(code: &mut Code) {
-    let first_argument = u32::from(code.registers - code.ins);
-    let mut locals = 0;
-    for insn in &code.insns {
-        for n in 0..usize::from(insn.regs.count) {
-            let is_wide_result = n == 0 && op::result_width(insn.opcode) == 2;
-            locals =
-                locals.max(if insn.reg(n) < first_argument { insn.reg(n) + 1 + u32::from(is_wide_result) } else { 0 });
-        }
-    }
-    let gap = first_argument.saturating_sub(locals) as u16;
-    code.registers -= gap;
-    for insn in &mut code.insns {
-        let listed = if insn.format().is_range() { 1 } else { insn.regs.count.into() };
-        let registers = &mut insn.regs.list[..listed];
-        registers
-            .iter_mut()
-            .filter(|register| u32::from(**register) >= first_argument)
-            .for_each(|register| *register -= gap);
-        // A move from an argument may fit a shorter form now.
-        if let (op::MOVE..=op::MOVE_OBJECT_16, &mut [to, from]) = (insn.opcode, registers) {
-            insn.opcode -= (insn.opcode - op::MOVE) % 3;
-            insn.opcode += if to.max(from) < 16 { 0 } else { 1 + u8::from(to > 255) };
-        }
-    }
+    let tries =
+        covered.into_iter().map(|(range, list)| Try { range, handlers: lists[list as usize].clone() }).collect();
+    Code { registers: function.frame as u16, ins: function.ins as u16, insns, tries, ..Code::default() }
 }

@@ -6,9 +6,11 @@
 
 mod arrays;
 pub mod assemble;
-pub mod check;
+mod casts;
+mod check;
 pub mod devices;
 mod emit;
+mod frame;
 mod layout;
 pub mod lines;
 mod locks;
@@ -18,9 +20,11 @@ mod peephole;
 mod prepare;
 mod registers;
 pub mod select;
+mod switches;
 mod tail_merge;
 #[cfg(test)]
 mod tests;
+mod workarounds;
 
 use crate::dex::Code;
 use crate::ir::{Body, Position};
@@ -43,7 +47,7 @@ pub enum Refusal {
     Fault(String),
 }
 
-/// With `prove`, the [checker](check) follows every value through the allocated code.
+/// With `prove`, a checker follows every value through the allocated code.
 pub fn lower(program: &Program, mut body: Body, prove: bool) -> Result<Lowered, Refusal> {
     let devices = Devices { min_api: program.min_api };
     let types = prepare::prepare(program, devices, &mut body)?;
@@ -57,7 +61,8 @@ pub fn lower(program: &Program, mut body: Body, prove: bool) -> Result<Lowered, 
     function.simplify();
     tail_merge::merge_tails(&mut function);
     let mut code = layout::lay_out(function);
-    devices.work_around(program, body.method, &mut code);
+    frame::drop_unused_registers(&mut code);
+    workarounds::apply(program, body.method, &mut code);
     code.lines = body.lines;
     Ok(Lowered { code, positions: body.positions })
 }

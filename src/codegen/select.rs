@@ -98,6 +98,11 @@ pub fn const_opcode(kind: Kind, bits: i64, register: u32) -> u8 {
     }
 }
 
+/// The shortest of the three moves that start with the opcode `family`.
+pub fn move_opcode(family: u8, to: u32, from: u32) -> u8 {
+    family + if to.max(from) < NIBBLE { 0 } else { 1 + u8::from(to >= BYTE) }
+}
+
 pub fn const_units(kind: Kind, bits: i64) -> u32 {
     op::info(const_opcode(kind, bits, 0)).format.units()
 }

@@ -102,6 +102,12 @@ impl Insn {
         if self.format().is_range() { u32::from(self.regs.list[0]) + n as u32 } else { self.regs.list[n].into() }
     }
 
+    /// The registers that are stored: all of a list, and the first of a range.
+    pub fn regs_mut(&mut self) -> &mut [u16] {
+        let stored = if self.format().is_range() { 1 } else { self.regs.count.into() };
+        &mut self.regs.list[..stored]
+    }
+
     pub fn for_each_target(&self, mut visit: impl FnMut(u32)) {
         match &self.operand {
             Operand::Target(target) => visit(*target),

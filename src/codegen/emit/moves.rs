@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Emitter;
 use crate::codegen::registers::assign::SCRATCH;
 use crate::codegen::registers::liveness::Point;
-use crate::codegen::select::{BYTE, NIBBLE, const_opcode};
+use crate::codegen::select::{BYTE, const_opcode, move_opcode};
 use crate::dex::code::Operand;
 use crate::dex::opcodes as op;
 use crate::ir::Kind;
@@ -35,8 +35,7 @@ impl Emitter<'_> {
             Source::Register(from) if from == to => {}
             Source::Register(from) => {
                 let family = [op::MOVE, op::MOVE_WIDE, op::MOVE_OBJECT][kind as usize - Kind::Narrow as usize];
-                let form = if to.max(from) < NIBBLE { 0 } else { 1 + u8::from(to >= BYTE) };
-                self.push(family + form, &[to, from], Operand::None);
+                self.push(move_opcode(family, to, from), &[to, from], Operand::None);
             }
             Source::Constant(bits) if to < BYTE => {
                 self.push(const_opcode(kind, bits, to), &[to], Operand::Literal(bits))

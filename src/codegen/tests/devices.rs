@@ -2,7 +2,7 @@
 
 use super::parse;
 use crate::codegen::devices::Devices;
-use crate::codegen::lower;
+use crate::codegen::{lower, workarounds};
 use crate::dex::Code;
 use crate::dex::code::{Insn, Operand};
 use crate::dex::opcodes::{self, *};
@@ -264,12 +264,12 @@ fn each_caught_type_has_its_own_move_exception() {
 
 #[test]
 fn a_type_test_does_not_write_the_source_of_the_move_before_it() {
-    let (program, body) = parse("fn f() {\n return\n}", 21);
     for (min_api, count) in [(28, 3), (29, 2)] {
+        let (program, body) = parse("fn f() {\n return\n}", min_api);
         let insns =
             vec![Insn::new(MOVE_OBJECT, &[0, 1], Operand::None), Insn::new(INSTANCE_OF, &[1, 0], Operand::None)];
         let mut code = Code { insns, ..Code::default() };
-        Devices { min_api }.work_around(&program, body.method, &mut code);
+        workarounds::apply(&program, body.method, &mut code);
         assert_eq!(code.insns.len(), count);
     }
 }

@@ -1,0 +1,114 @@
+//! Adds the casts that only ART's verifier needs. None of them can fail.
+//!
+//! Passes reason about values, and may leave a reference with a type that the verifier finds too weak for its use.
+//! So may code that relied on the verifier's narrowing after `instance-of`.
+
+use super::Refusal;
+use crate::ir::types::{RefType, Types};
+use crate::ir::{BlockId, Body, Element, Inst, Kind, Op, Value};
+use crate::program::{Access, FieldRef, Origin, Program, TypeId};
+
+/// What the verifier makes of an argument.
+enum Verdict {
+    Passes,
+    NeedsCast(TypeId),
+    /// It fails, and nothing tells which type would do.
+    Fails,
+}
+
+/// Leaves the body tidy, and returns its types.
+pub fn repair_types(program: &Program, body: &mut Body) -> Result<Types, Refusal> {
+    let mut types = Types::new(program, body);
+    if cast_weak_arguments(program, body, &types)? {
+        body.tidy();
+        types = Types::new(program, body);
+    }
+    Ok(types)
+}
+
+fn cast_weak_arguments(program: &Program, body: &mut Body, types: &Types) -> Result<bool, Refusal> {
+    let (owner, returns) = (program[body.method].owner, program.proto_of(body.method).returns);
+    let mut repaired = false;
+    for block in body.block_ids().rev() {
+        for at in (0..body[block].insts.len()).rev() {
+            let (value, mut home, mut at) = (body[block].insts[at], block, at);
+            for n in 0..body[value].args.len() {
+                let (op, arg) = (body[value].op, body[value].args[n]);
+                if body[arg].kind != Kind::Ref {
+                    continue;
+                }
+                let may_be_narrowed = || body.iter().any(|(_, inst)| matches!(inst.op, Op::InstanceOf(_)));
+                let wanted = match judge(program, op, n, types.of(arg), owner, returns) {
+                    Verdict::Passes => continue,
+                    Verdict::NeedsCast(ty)
+                        if program.can_access_type(owner, ty) && (body.edited || may_be_narrowed()) =>
+                    {
+                        ty
+                    }
+                    _ if body.edited => {
+                        return Err(Refusal::Fault(format!("argument {n} of {op:?} has a type that ART rejects")));
+                    }
+                    _ => return Err(Refusal::IllTyped),
+                };
+                let cast = cast_of(body, arg, wanted, value);
+                body[value].args[n] = if body[home].guards(value) {
+                    let (cast, rest) = body.insert_guarded(home, cast);
+                    home = rest;
+                    cast
+                } else {
+                    at += 1;
+                    body.insert(home, at - 1, cast)
+                };
+                repaired = true;
+            }
+        }
+    }
+    Ok(repaired)
+}
+
+/// Of the `n`th argument of an operation, in a method of `owner` that `returns` a type.
+fn judge(program: &Program, op: Op, n: usize, actual: RefType, owner: TypeId, returns: TypeId) -> Verdict {
+    let is_no_array = matches!(actual, RefType::Of { dimensions: 0, base } if program.is_complete(base));
+    let wanted = match op {
+        Op::ArrayGet(element) | Op::ArrayPut(element) if n == 0 && is_no_array => {
+            return array_of(program, element).map_or(Verdict::Fails, Verdict::NeedsCast);
+        }
+        Op::ArrayLength | Op::FillArray(_) if is_no_array => return Verdict::Fails,
+        Op::Get(field) | Op::Put(field) if n == 0 => holder_of(program, field, owner),
+        _ => op.argument_type(program, n, returns),
+    };
+    wanted.filter(|&ty| !actual.passes_as(program, ty)).map_or(Verdict::Passes, Verdict::NeedsCast)
+}
+
+/// A type for every array of such elements. Those of ints and floats have none, nor those of longs and doubles.
+fn array_of(program: &Program, element: Element) -> Option<TypeId> {
+    program.names.find_type(match element {
+        Element::Narrow | Element::Wide => return None,
+        Element::Ref => b"[Ljava/lang/Object;",
+        Element::Boolean => b"[Z",
+        Element::Byte => b"[B",
+        Element::Char => b"[C",
+        Element::Short => b"[S",
+    })
+}
+
+/// The type that an object needs for code of `user` to reach its field, if the field has a definition.
+fn holder_of(program: &Program, field: FieldRef, user: TypeId) -> Option<TypeId> {
+    let field = &program[field.def];
+    let is_protected_from_afar = field.access.contains(Access::PROTECTED)
+        && !program.same_package(user, field.owner)
+        && program.is_subtype(user, field.owner);
+    if is_protected_from_afar { Some(user) } else { (field.origin != Origin::Missing).then_some(field.owner) }
+}
+
+/// Casts what the block returns to the method's return type.
+pub fn cast_result(program: &Program, body: &mut Body, block: BlockId) {
+    let (end, returns) = (body[block].terminator(), program.proto_of(body.method).returns);
+    let cast = cast_of(body, body[end].args[0], returns, end);
+    body[end].args[0] = body.insert(block, body[block].insts.len() - 1, cast);
+}
+
+/// A cast with the position of its `user`.
+fn cast_of(body: &Body, value: Value, ty: TypeId, user: Value) -> Inst {
+    Inst::new(Op::Cast(ty), &[value], Kind::Ref, body[user].pos)
+}
