@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::emit::{Emission, Emitted};
 use crate::dex::code::{Insn, Operand};
 use crate::dex::opcodes::{self as op, Format};
-use crate::ir::{BlockId, Body, Kind, Op, Value};
+use crate::ir::{BinaryOp, BlockId, Body, Kind, Op, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Symbol {
@@ -124,15 +124,19 @@ fn reads_arguments(body: &Body, state: &State, insn: &Insn, value: Value) -> boo
     let inst = &body[value];
     let holds = |n: usize, arg: Value| state.contains(&(insn.reg(n), body[arg].kind == Kind::Wide, symbol(body, arg)));
     let count = usize::from(insn.regs.count);
-    if matches!(insn.format(), Format::F35c | Format::F3rc | Format::F45cc | Format::F4rcc) {
+    if insn.format().is_call() {
         let mut word = 0;
-        return inst.args.iter().all(|&arg| holds(word, arg) && (word += body[arg].kind.width() as usize, true).1)
-            && word == count;
+        for &arg in &inst.args {
+            if !holds(word, arg) {
+                return false;
+            }
+            word += body[arg].kind.width() as usize;
+        }
+        return word == count;
     }
     match (inst.op, &inst.args[..], &insn.operand) {
-        (Op::Binary(..), &[a, b], &Operand::Literal(bits)) => {
-            let (variable, constant) =
-                if matches!(inst.op, Op::Binary(crate::ir::BinaryOp::Sub, _)) { (b, a) } else { (a, b) };
+        (Op::Binary(op, _), &[a, b], &Operand::Literal(bits)) => {
+            let (variable, constant) = if op == BinaryOp::Sub { (b, a) } else { (a, b) };
             holds(1, variable) && body.as_const(constant) == Some(bits)
         }
         (Op::Binary(op, num), &[a, b], _) => {

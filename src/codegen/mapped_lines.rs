@@ -75,6 +75,16 @@ impl MappedLines {
     }
 }
 
+/// A method that could share a table. They sort by the table, and then by how much of it they need.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Sharer {
+    parameters: u32,
+    last_pc: u32,
+    /// The size of a table of its own.
+    own_bytes: u32,
+    method: MethodId,
+}
+
 /// Methods with as many parameters share a table, of a byte for each code unit of the longest. The longest are
 /// better off with their own, of about a byte for each position.
 fn too_long_to_share(program: &Program, codes: &Codes, overloaded: &FxHashMap<MethodId, u32>) -> Vec<MethodId> {
@@ -84,20 +94,20 @@ fn too_long_to_share(program: &Program, codes: &Codes, overloaded: &FxHashMap<Me
         let (last_pc, parameters) = (code.throwing(&offsets).last()?.0, program.proto_of(method).parameters.len());
         let own =
             (!overloaded.contains_key(&method)).then(|| own_table(&runs(code, &offsets), 1).encode(parameters))?;
-        Some((parameters, last_pc, own.len() as u32, method))
+        Some(Sharer { parameters: parameters as u32, last_pc, own_bytes: own.len() as u32, method })
     };
     let mut methods: Vec<_> = codes.par_iter().enumerate().filter_map(measure).collect();
     methods.par_sort_unstable();
-    let cheapest = |alike: &[(usize, u32, u32, MethodId)]| {
+    let cheapest = |alike: &[Sharer]| {
         let (mut own, mut best) = (0, (u32::MAX, 0));
         for shared in (0..=alike.len()).rev() {
             let last = shared.checked_sub(1).map(|last| alike[last]);
-            best = best.min((own + last.map_or(0, |last| last.1 + 4 + last.0 as u32), shared));
-            own += last.map_or(0, |last| last.2);
+            best = best.min((own + last.map_or(0, |last| last.last_pc + 4 + last.parameters), shared));
+            own += last.map_or(0, |last| last.own_bytes);
         }
-        alike[best.1..].iter().map(|it| it.3).collect::<Vec<_>>()
+        alike[best.1..].iter().map(|it| it.method).collect::<Vec<_>>()
     };
-    methods.chunk_by(|a, b| a.0 == b.0).flat_map(cheapest).collect()
+    methods.chunk_by(|a, b| a.parameters == b.parameters).flat_map(cheapest).collect()
 }
 
 fn own_table(runs: &[(u32, Position)], first_line: u32) -> LineTable {

@@ -48,6 +48,11 @@ impl Format {
         }
     }
 
+    /// Whether the registers are arguments, as a list or a range.
+    pub fn is_call(self) -> bool {
+        matches!(self, F35c | F45cc) || self.is_range()
+    }
+
     pub fn is_range(self) -> bool {
         matches!(self, F3rc | F4rcc)
     }

@@ -9,7 +9,7 @@ use super::{Assembled, ChooseLines, Codes};
 use crate::codegen::devices::Devices;
 use crate::dex::writer::{ClassImage, Image, MemberImage};
 use crate::dex::{Encoded, LineTable};
-use crate::program::{Item, Program, TypeId};
+use crate::program::{Field, Item, Program, TypeId};
 use crate::{Error, Result};
 
 /// A device's compiler expands a table once for each method that uses it. Where that comes to more than
@@ -27,6 +27,21 @@ pub fn write(program: &Program, codes: &Codes, file: File, lines: ChooseLines) -
     let drafts: Vec<_> = classes.par_iter().map(|&ty| draft(program, codes, &tables, ty, lines)).collect();
     let mut drafts = drafts.into_iter().collect::<Result<Vec<Draft>>>()?;
 
+    encode_line_tables(&mut drafts);
+    image.classes = drafts.into_iter().map(|draft| draft.0).collect();
+
+    // The input's version covers its default methods and its names. 041 differs only in its container.
+    let written =
+        program.sources.iter().filter(|source| source.origin.is_written()).map(|source| source.file.version.min(40));
+    let needed =
+        image.classes.iter().flat_map(|class| &class.methods).filter_map(|method| Some(method.code.as_ref()?.version));
+    image.version = written.chain(needed).fold(35, u32::max);
+    let bytes = image.write(&|item| tables.index(item));
+    Ok(Assembled { module: file.module, bytes, types: tables.types, methods: tables.methods, classes })
+}
+
+/// Gives each method its debug info. A table of offsets is as long as its longest user needs.
+fn encode_line_tables(drafts: &mut [Draft]) {
     let pc_tables = || {
         drafts.iter().flat_map(|draft| &draft.1).filter_map(|(table, parameters)| match *table {
             LineTable::Pcs { first_line, last_pc } => Some((first_line, *parameters, last_pc)),
@@ -50,20 +65,10 @@ pub fn write(program: &Program, codes: &Codes, file: File, lines: ChooseLines) -
             };
         }
     });
-    image.classes = drafts.into_iter().map(|draft| draft.0).collect();
-
-    // The input's version covers its default methods and its names. 041 differs only in its container.
-    let written =
-        program.sources.iter().filter(|source| source.origin.is_written()).map(|source| source.file.version.min(40));
-    let needed =
-        image.classes.iter().flat_map(|class| &class.methods).filter_map(|method| Some(method.code.as_ref()?.version));
-    image.version = written.chain(needed).fold(35, u32::max);
-    let bytes = image.write(&|item| tables.index(item));
-    Ok(Assembled { module: file.module, bytes, types: tables.types, methods: tables.methods, classes })
 }
 
-/// Otherwise start-up classes first, so that starting reads few pages, and then by name,
-/// so that indices ascend, which deflates well.
+/// Where that leaves a choice, start-up classes come first, so that starting reads few pages, and then
+/// the order is by name, so that indices ascend, which deflates well.
 fn supertypes_first(program: &Program, tables: &Tables, mut classes: Vec<TypeId>) -> Vec<TypeId> {
     classes.sort_by_cached_key(|&ty| {
         (program.profile.startup_classes.contains(&ty), std::cmp::Reverse(tables.type_index(ty)))
@@ -94,9 +99,7 @@ fn draft<'a>(
     fields.sort_by_key(|field| field.0);
     let mut statics: Vec<_> = fields.iter().map(|field| field.1).filter(|field| field.access.is_static()).collect();
     statics.truncate(statics.iter().rposition(|field| field.value.is_some()).map_or(0, |last| last + 1));
-    let value = |field: &crate::program::Field| {
-        field.value.clone().unwrap_or(Encoded::from_bits(program.names.letter(field.ty), 0))
-    };
+    let value = |field: &Field| field.value.clone().unwrap_or(Encoded::from_bits(program.names.letter(field.ty), 0));
 
     let written = class.methods.iter().filter(|&&method| program[method].origin.is_written());
     let mut methods: Vec<_> =
@@ -126,7 +129,7 @@ fn draft<'a>(
             debug_info: Vec::new(),
         });
     }
-    let field_image = |&(index, field): &(u32, &'a crate::program::Field)| MemberImage {
+    let field_image = |&(index, field): &(u32, &'a Field)| MemberImage {
         index,
         access: field.access,
         annotations: &field.annotations,

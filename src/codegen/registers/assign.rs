@@ -50,6 +50,14 @@ pub(super) struct Round<'a> {
     rivals: &'a Neighbours,
 }
 
+/// What waits for a register.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Waiting {
+    Web(Var),
+    /// By its index.
+    Piece(usize),
+}
+
 /// Pairs of webs, both ways round and sorted.
 struct Neighbours(Vec<(Var, Var)>);
 
@@ -79,7 +87,8 @@ pub fn assign(live: &Liveness, webs: &Webs, frame: u32) -> Option<Assignment> {
         overlapping.flat_map(|(value, inst)| inst.args.iter().map(move |arg| (value.index(), arg.index()))),
     );
     let mut splits = vec![Split::default(); body.insts.len()];
-    for round in 0.. {
+    let mut round = 0;
+    loop {
         let result = Assignment {
             frame,
             registers: vec![NONE; webs.webs.len()],
@@ -111,8 +120,8 @@ pub fn assign(live: &Liveness, webs: &Webs, frame: u32) -> Option<Assignment> {
                 *split = Split { up_to, is_shared: false };
             }
         }
+        round += 1;
     }
-    None
 }
 
 impl Round<'_> {
@@ -229,19 +238,20 @@ impl Round<'_> {
         let is_placed = |var: Var| self.webs.root(var) != var || self.webs.webs[var].ranges.0.is_empty();
         let is_rewritten = |var: Var| splits.get(var).is_some_and(|split| split.up_to == ANY);
         let webs = (0..self.webs.webs.len()).filter(|&var| !is_placed(var) && !is_rewritten(var));
+        // While all registers are low, in the order of the code. Otherwise by what each point of a life saves.
         let order_of = |ranges: &Ranges, weight: u32, is_urgent: bool, is_constant: bool| match frame {
             ..=NIBBLE => (is_constant, u64::from(ranges.start())),
             _ => (!is_urgent, u64::MAX - (u64::from(weight) << 32) / u64::from(ranges.length() + 16)),
         };
         let webs = webs.map(|web| {
             let Demand { weight, is_urgent, .. } = self.demands[web];
-            (order_of(&self.webs.webs[web].ranges, weight, is_urgent, self.is_lone_constant(web)), Ok(web))
+            (order_of(&self.webs.webs[web].ranges, weight, is_urgent, self.is_lone_constant(web)), Waiting::Web(web))
         });
         let long = pieces.iter().enumerate().filter(|(_, piece)| is_long(piece)).map(|(n, piece)| {
             let is_urgent = self.demands[self.webs.root(piece.value.index())].is_urgent;
-            (order_of(&piece.ranges, 2 * piece.uses.len() as u32 - 2, is_urgent, false), Err(n))
+            (order_of(&piece.ranges, 2 * piece.uses.len() as u32 - 2, is_urgent, false), Waiting::Piece(n))
         });
-        let mut queue: SmallVec<(_, Result<Var, usize>), 16> = webs.chain(long).collect();
+        let mut queue: SmallVec<(_, Waiting), 16> = webs.chain(long).collect();
         queue.sort_unstable();
 
         for (call, _) in live.body.iter().filter(|(_, inst)| select::needs_range(live.body, inst)) {
@@ -250,11 +260,11 @@ impl Round<'_> {
         let mut is_settled = true;
         for (_, entry) in queue {
             match entry {
-                Ok(web) if self.result.registers[web] != NONE || self.place_web(web) => continue,
-                Ok(web) if self.is_lone_constant(web) => splits[web] = Split { up_to: ANY, is_shared: false },
-                Ok(_) => return None,
-                Err(n) if self.place_piece(&mut pieces[n]).is_some() => continue,
-                Err(n) => splits[pieces[n].value.index()].is_shared = false,
+                Waiting::Web(web) if self.result.registers[web] != NONE || self.place_web(web) => continue,
+                Waiting::Web(web) if self.is_lone_constant(web) => splits[web] = Split { up_to: ANY, is_shared: false },
+                Waiting::Web(_) => return None,
+                Waiting::Piece(n) if self.place_piece(&mut pieces[n]).is_some() => continue,
+                Waiting::Piece(n) => splits[pieces[n].value.index()].is_shared = false,
             }
             is_settled = false;
         }

@@ -3,9 +3,23 @@
 use smallvec::SmallVec;
 
 use super::assign::{NONE, Round};
+use super::coalesce::Var;
 use super::liveness::{Ranges, before, written};
+use super::occupancy::RegisterSet;
 use crate::codegen::select::{self, NIBBLE};
 use crate::ir::Value;
+
+struct Argument {
+    /// From the start of the range.
+    offset: u32,
+    width: u32,
+    web: Var,
+    /// [`NONE`] for a constant, and for a web that has no register yet.
+    register: u32,
+    constant: Option<i64>,
+    /// If the web could live in the range: the registers that are taken during its life.
+    taken: Option<RegisterSet>,
+}
 
 impl Round<'_> {
     /// Picks the range that needs the fewest moves. An argument that has no register yet gets its place in the
@@ -23,13 +37,14 @@ impl Round<'_> {
             let register = if constant.is_some() { NONE } else { self.result.registers[web] };
             let is_open = constant.is_none() && register == NONE && is_first;
             let taken = is_open.then(|| self.result.occupancy.taken(&self.webs.webs[web].ranges.0));
-            arguments.push((offset, body[arg].kind.width(), web, register, constant, taken));
-            offset += body[arg].kind.width();
+            let width = body[arg].kind.width();
+            arguments.push(Argument { offset, width, web, register, constant, taken });
+            offset += width;
         }
 
         // In quarters of a code unit.
         let cost = |start: u32| {
-            let each = arguments.iter().map(|&(offset, width, web, register, constant, ref taken)| {
+            let each = arguments.iter().map(|&Argument { offset, width, web, register, constant, ref taken }| {
                 let slot = start + offset;
                 let is_low = slot + width <= NIBBLE;
                 let crowding = u32::from(is_low && frame > NIBBLE);
@@ -46,11 +61,11 @@ impl Round<'_> {
         };
         let last = frame.checked_sub(words)?;
         let first_free = taken_now.first_room(words, frame).unwrap_or(0).max(NIBBLE);
-        let aligned = arguments.iter().filter_map(|argument| argument.3.checked_sub(argument.0));
+        let aligned = arguments.iter().filter_map(|argument| argument.register.checked_sub(argument.offset));
         let starts = (0..NIBBLE).chain(first_free..first_free + 3 * NIBBLE).chain(aligned);
         let (_, start) = starts.filter(|&start| start <= last).filter_map(cost).min()?;
 
-        for (offset, width, web, _, _, taken) in arguments {
+        for Argument { offset, width, web, taken, .. } in arguments {
             match taken {
                 Some(taken) if self.fits(web, &taken, start + offset, self.demands[web].limit) => {
                     self.take(web, start + offset)

@@ -19,7 +19,7 @@ const MAX_HOISTED_EDGES: usize = 2000;
 
 /// Writes `from` into the register of `to`, before an instruction.
 #[derive(Clone, Copy)]
-pub struct Copy {
+pub struct PlacedCopy {
     pub before: Value,
     pub to: Var,
     pub from: Value,
@@ -42,7 +42,7 @@ pub struct Webs {
     /// Meaningful at roots.
     pub webs: Vec<Web>,
     /// Includes the definition of each constant.
-    pub copies: Vec<Copy>,
+    pub copies: Vec<PlacedCopy>,
     /// The register that each handler's phi arrives in.
     pub arrivals: FxHashMap<Value, Var>,
     /// The copies that hold a value on leaving from an instruction.
@@ -213,7 +213,7 @@ impl Webs {
 
     fn commit_copy(&mut self, to: Var, value: Value, edges: &[Use], (place, ranges): (Value, Ranges)) {
         let copy = self.add_var(ranges, self.webs[to].kind);
-        self.copies.push(Copy { before: place, to: copy, from: value });
+        self.copies.push(PlacedCopy { before: place, to: copy, from: value });
         self.provide(to, copy, value, edges);
     }
 
@@ -285,7 +285,7 @@ impl Webs {
             let uses: Vec<Use> = live.uses(value).iter().chain(&open).copied().collect();
             if let Some((place, ranges)) = Self::draft_copy(live, value, &uses).filter(|draft| fits(self, draft)) {
                 self.webs[value.index()].ranges = ranges;
-                self.copies.push(Copy { before: place, to: value.index(), from: value });
+                self.copies.push(PlacedCopy { before: place, to: value.index(), from: value });
                 return self.provide(var, value.index(), value, &open);
             }
         }
@@ -313,7 +313,7 @@ impl Webs {
                 spare -= if early.is_some() { width } else { 0 };
                 let place = early.unwrap_or(latest);
                 self.webs[value.index()].ranges = live.span(before(place), uses.iter().copied());
-                self.copies.push(Copy { before: place, to: value.index(), from: value });
+                self.copies.push(PlacedCopy { before: place, to: value.index(), from: value });
             }
         }
     }

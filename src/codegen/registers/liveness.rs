@@ -112,9 +112,11 @@ impl<'a> Liveness<'a> {
     pub fn new(program: &Program, devices: Devices, body: &'a Body) -> Self {
         let mut is_handler = vec![false; body.blocks.len()];
         body.blocks.iter().flat_map(|block| block.catches()).for_each(|catch| is_handler[catch.handler.index()] = true);
-        let mut ins = 0;
-        let widths = program.argument_types(body.method).map(|ty| Kind::of(program, ty).width());
-        let param_offsets = widths.map(|width| (ins, ins += width).0).collect();
+        let (mut param_offsets, mut ins) = (SmallVec::new(), 0);
+        for ty in program.argument_types(body.method) {
+            param_offsets.push(ins);
+            ins += Kind::of(program, ty).width();
+        }
         let constants = body.insts.iter().enumerate().rev().take_while(|(_, inst)| matches!(inst.op, Op::Const(_)));
         let zero = constants.filter(|(_, inst)| inst.op == Op::Const(0) && inst.kind == Kind::Narrow).last();
         let mut live = Self {
@@ -301,6 +303,11 @@ impl<'a> Liveness<'a> {
                 steps[end as usize] -= width as i32;
             }
         }
-        steps.into_iter().scan(0, |live, step| Some((*live += step, *live).1)).max().unwrap_or(0) as u32
+        let (mut now, mut most) = (0, 0);
+        for step in steps {
+            now += step;
+            most = most.max(now);
+        }
+        most as u32
     }
 }

@@ -95,7 +95,7 @@ fn falls_into_handler(body: &Body, is_handler: impl Fn(BlockId) -> bool) -> bool
 /// Records the edges from the reachable blocks, given in `order`, at their targets.
 pub(super) fn link(body: &mut Body, order: &[BlockId]) {
     for &block in order {
-        for to in body[block].edges().collect::<smallvec::SmallVec<_, 4>>() {
+        for to in body[block].edges().collect::<SmallVec<_, 4>>() {
             if body[to].preds.last() != Some(&block) {
                 body[to].preds.push(block);
             }

@@ -63,8 +63,7 @@ impl Lifter<'_> {
 
     /// The call that the bytecode's instruction before the `n`th became.
     fn call_before(&self, block: BlockId, n: usize, opens_block: bool) -> Option<Value> {
-        let before = self.code.insns[n.checked_sub(1)?].format();
-        if !matches!(before, Format::F35c | Format::F3rc | Format::F45cc | Format::F4rcc) {
+        if !self.code.insns[n.checked_sub(1)?].format().is_call() {
             return None;
         }
         match self.body[block].preds[..] {

@@ -160,7 +160,7 @@ pub(super) fn read_directory(bytes: &[u8]) -> Result<Vec<Entry>> {
             return refuse("is damaged: it ends beyond the archive");
         } else if size > MAX_ENTRY_SIZE {
             return refuse("unpacks to more than the limit of 2 GiB");
-        } else if if deflated { size > packed_size * MAX_DEFLATE_RATIO } else { size != packed_size } {
+        } else if deflated && size > packed_size * MAX_DEFLATE_RATIO || !deflated && size != packed_size {
             return refuse("is damaged: its stated sizes disagree");
         }
         total_size += size;
