@@ -13,6 +13,7 @@ mod encode;
 pub mod mutf8;
 pub mod opcodes;
 pub mod reader;
+mod sections;
 pub mod symbols;
 pub mod values;
 pub mod writer;

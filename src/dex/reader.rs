@@ -5,13 +5,11 @@ use std::sync::Arc;
 use super::access::Access;
 use super::bytes::{Cursor, TRUNCATED};
 use super::values::{ValueReader, Visibility};
-use super::{Annotation, Encoded, Malformed, Symbols, mutf8};
+use super::{Annotation, Encoded, Malformed, Symbols, mutf8, sections};
 
 pub const NO_INDEX: u32 = u32::MAX;
 pub(super) const HEADER_SIZE: u32 = 0x70;
 pub(super) const ENDIAN_TAG: u32 = 0x1234_5678;
-pub(super) const CALL_SITE_SECTION: u16 = 7;
-pub(super) const HANDLE_SECTION: u16 = 8;
 /// Values that annotations and static values may expand to, for each byte of a file.
 const VALUES_PER_BYTE: usize = 8;
 
@@ -140,8 +138,8 @@ impl DexFile {
         let mut map = Cursor::at(bytes, map_offset as usize)?;
         for _ in 0..map.u32()? {
             match map.u32()? as u16 {
-                CALL_SITE_SECTION => file.call_sites = section(&mut map, 4)?,
-                HANDLE_SECTION => file.handles = section(&mut map, 8)?,
+                sections::CALL_SITE_IDS => file.call_sites = section(&mut map, 4)?,
+                sections::METHOD_HANDLES => file.handles = section(&mut map, 8)?,
                 _ => drop(map.take(8)?),
             }
         }

@@ -6,6 +6,26 @@ use super::{FieldRef, Indexer, Item, Malformed, StringId, Symbols, Table, TypeId
 /// How deep arrays and annotations may nest.
 const MAX_DEPTH: u32 = 200;
 
+// The kinds of value, in the low five bits of the byte that opens one.
+const BYTE: u8 = 0x00;
+const SHORT: u8 = 0x02;
+const CHAR: u8 = 0x03;
+const INT: u8 = 0x04;
+const LONG: u8 = 0x06;
+const FLOAT: u8 = 0x10;
+const DOUBLE: u8 = 0x11;
+const METHOD_TYPE: u8 = 0x15;
+const METHOD_HANDLE: u8 = 0x16;
+const STRING: u8 = 0x17;
+const TYPE: u8 = 0x18;
+const FIELD: u8 = 0x19;
+const METHOD: u8 = 0x1a;
+const ENUM: u8 = 0x1b;
+const ARRAY: u8 = 0x1c;
+const ANNOTATION: u8 = 0x1d;
+const NULL: u8 = 0x1e;
+const BOOLEAN: u8 = 0x1f;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Encoded {
     Null,
@@ -116,36 +136,36 @@ impl Encoded {
         let unsigned_size = |bits: u64| (64 - bits.leading_zeros()).div_ceil(8);
         let signed_size = |value: i64| (65 - (value ^ value >> 63).leading_zeros()).div_ceil(8);
         let (kind, item) = match *self {
-            Self::Null => return out.push(0x1e),
-            Self::Boolean(value) => return out.push(0x1f | u8::from(value) << 5),
-            Self::Byte(value) => return put(0x00, value as u64, 1),
-            Self::Short(value) => return put(0x02, value as u64, signed_size(value.into())),
-            Self::Char(value) => return put(0x03, value.into(), unsigned_size(value.into())),
-            Self::Int(value) => return put(0x04, value as u64, signed_size(value.into())),
-            Self::Long(value) => return put(0x06, value as u64, signed_size(value)),
+            Self::Null => return out.push(NULL),
+            Self::Boolean(value) => return out.push(BOOLEAN | u8::from(value) << 5),
+            Self::Byte(value) => return put(BYTE, value as u64, 1),
+            Self::Short(value) => return put(SHORT, value as u64, signed_size(value.into())),
+            Self::Char(value) => return put(CHAR, value.into(), unsigned_size(value.into())),
+            Self::Int(value) => return put(INT, value as u64, signed_size(value.into())),
+            Self::Long(value) => return put(LONG, value as u64, signed_size(value)),
             Self::Float(bits) => {
                 let dropped = (bits.trailing_zeros() / 8).min(3);
-                return put(0x10, (bits >> (8 * dropped)).into(), 4 - dropped);
+                return put(FLOAT, (bits >> (8 * dropped)).into(), 4 - dropped);
             }
             Self::Double(bits) => {
                 let dropped = (bits.trailing_zeros() / 8).min(7);
-                return put(0x11, bits >> (8 * dropped), 8 - dropped);
+                return put(DOUBLE, bits >> (8 * dropped), 8 - dropped);
             }
             Self::Array(ref values) => {
-                out.push(0x1c);
+                out.push(ARRAY);
                 return write_array(values, out, index);
             }
             Self::Annotation(ref annotation) => {
-                out.push(0x1d);
+                out.push(ANNOTATION);
                 return annotation.write(out, index);
             }
-            Self::Enum(field) => (0x1b, Item::Field(field)),
-            Self::Item(item @ Item::Proto(_)) => (0x15, item),
-            Self::Item(item @ Item::Handle(_)) => (0x16, item),
-            Self::Item(item @ Item::String(_)) => (0x17, item),
-            Self::Item(item @ Item::Type(_)) => (0x18, item),
-            Self::Item(item @ Item::Field(_)) => (0x19, item),
-            Self::Item(item @ Item::Method(_)) => (0x1a, item),
+            Self::Enum(field) => (ENUM, Item::Field(field)),
+            Self::Item(item @ Item::Proto(_)) => (METHOD_TYPE, item),
+            Self::Item(item @ Item::Handle(_)) => (METHOD_HANDLE, item),
+            Self::Item(item @ Item::String(_)) => (STRING, item),
+            Self::Item(item @ Item::Type(_)) => (TYPE, item),
+            Self::Item(item @ Item::Field(_)) => (FIELD, item),
+            Self::Item(item @ Item::Method(_)) => (METHOD, item),
             Self::Item(Item::CallSite(_)) => unreachable!("a call site is not a value"),
         };
         let index = u64::from(index(item));
@@ -209,12 +229,12 @@ impl ValueReader<'_> {
         let header = cursor.u8()?;
         let (kind, size) = (header & 0x1f, u32::from(header >> 5) + 1);
         match kind {
-            0x1c => return self.array(cursor, depth + 1).map(Encoded::Array),
-            0x1d => {
+            ARRAY => return self.array(cursor, depth + 1).map(Encoded::Array),
+            ANNOTATION => {
                 return Ok(Encoded::Annotation(Box::new(self.annotation(cursor, Visibility::Runtime, depth + 1)?)));
             }
-            0x1e => return Ok(Encoded::Null),
-            0x1f => return Ok(Encoded::Boolean(size > 1)),
+            NULL => return Ok(Encoded::Null),
+            BOOLEAN => return Ok(Encoded::Boolean(size > 1)),
             _ => {}
         }
         let bits = cursor.take(size as usize)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
@@ -222,20 +242,20 @@ impl ValueReader<'_> {
         let signed = (bits << spare) as i64 >> spare;
         let item = |table| self.symbols.item(table, bits as u32).map(Encoded::Item);
         match kind {
-            0x00 => Ok(Encoded::Byte(signed as i8)),
-            0x02 => Ok(Encoded::Short(signed as i16)),
-            0x03 => Ok(Encoded::Char(bits as u16)),
-            0x04 => Ok(Encoded::Int(signed as i32)),
-            0x06 => Ok(Encoded::Long(signed)),
-            0x10 => Ok(Encoded::Float((bits << spare >> 32) as u32)),
-            0x11 => Ok(Encoded::Double(bits << spare)),
-            0x15 => item(Table::Proto),
-            0x16 => item(Table::Handle),
-            0x17 => item(Table::String),
-            0x18 => item(Table::Type),
-            0x19 => item(Table::Field),
-            0x1a => item(Table::Method),
-            0x1b => at(&self.symbols.fields, bits as u32).map(Encoded::Enum),
+            BYTE => Ok(Encoded::Byte(signed as i8)),
+            SHORT => Ok(Encoded::Short(signed as i16)),
+            CHAR => Ok(Encoded::Char(bits as u16)),
+            INT => Ok(Encoded::Int(signed as i32)),
+            LONG => Ok(Encoded::Long(signed)),
+            FLOAT => Ok(Encoded::Float((bits << spare >> 32) as u32)),
+            DOUBLE => Ok(Encoded::Double(bits << spare)),
+            METHOD_TYPE => item(Table::Proto),
+            METHOD_HANDLE => item(Table::Handle),
+            STRING => item(Table::String),
+            TYPE => item(Table::Type),
+            FIELD => item(Table::Field),
+            METHOD => item(Table::Method),
+            ENUM => at(&self.symbols.fields, bits as u32).map(Encoded::Enum),
             _ => Err(Malformed("an encoded value has an unknown type")),
         }
     }

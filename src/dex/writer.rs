@@ -6,7 +6,8 @@ use sha1::{Digest, Sha1};
 
 use super::access::Access;
 use super::bytes::Put;
-use super::reader::{CALL_SITE_SECTION, ENDIAN_TAG, HANDLE_SECTION, HEADER_SIZE, MemberId, NO_INDEX};
+use super::reader::{ENDIAN_TAG, HEADER_SIZE, MemberId, NO_INDEX};
+use super::sections::*;
 use super::values::write_array;
 use super::{Annotation, Encoded, EncodedCode, Indexer, Item, mutf8};
 
@@ -61,6 +62,7 @@ pub struct MemberImage<'a> {
 /// The file so far, and the map of its sections.
 struct Output {
     bytes: Vec<u8>,
+    /// The kind, count of items and offset of each section.
     map: Vec<(u16, u32, u32)>,
     /// The items of the last section, and their offsets.
     written: FxHashMap<Vec<u8>, u32>,
@@ -69,8 +71,7 @@ struct Output {
 impl Output {
     /// Appends an item to the section of its kind, which is the last one or a new one.
     fn append(&mut self, kind: u16, item: &[u8]) -> u32 {
-        // Type lists, annotation sets and their lists, the map, code and directories are aligned.
-        if matches!(kind, 0x1000..=0x1003 | 0x2001 | 0x2006) {
+        if is_aligned(kind) {
             self.bytes.align4();
         }
         let offset = self.bytes.len() as u32;
@@ -99,6 +100,14 @@ impl Output {
     }
 }
 
+/// The annotations of a class and its members. Members are given by index, and sets by their number in the file.
+struct Directory {
+    class: Option<usize>,
+    fields: Vec<(u32, usize)>,
+    methods: Vec<(u32, usize)>,
+    parameters: Vec<(u32, Vec<usize>)>,
+}
+
 fn words(values: impl IntoIterator<Item = u32>) -> Vec<u8> {
     values.into_iter().flat_map(u32::to_le_bytes).collect()
 }
@@ -117,16 +126,16 @@ fn type_list(types: &[u16]) -> Vec<u8> {
 impl Image<'_> {
     pub fn write(&self, index: Indexer) -> Vec<u8> {
         let tables = [
-            (1, self.strings.len(), 4),
-            (2, self.types.len(), 4),
-            (3, self.protos.len(), 12),
-            (4, self.fields.len(), 8),
-            (5, self.methods.len(), 8),
-            (6, self.classes.len(), 32),
-            (CALL_SITE_SECTION, self.call_sites.len(), 4),
-            (HANDLE_SECTION, self.handles.len(), 8),
+            (STRING_IDS, self.strings.len(), 4),
+            (TYPE_IDS, self.types.len(), 4),
+            (PROTO_IDS, self.protos.len(), 12),
+            (FIELD_IDS, self.fields.len(), 8),
+            (METHOD_IDS, self.methods.len(), 8),
+            (CLASS_DEFS, self.classes.len(), 32),
+            (CALL_SITE_IDS, self.call_sites.len(), 4),
+            (METHOD_HANDLES, self.handles.len(), 8),
         ];
-        let mut map = vec![(0, 1, 0)];
+        let mut map = vec![(HEADER, 1, 0)];
         let mut header_tables = Vec::new();
         let mut data_start = HEADER_SIZE;
         for (kind, count, entry_size) in tables {
@@ -138,9 +147,9 @@ impl Image<'_> {
 
         let code = self.write_code(&mut out);
         let parameters: Vec<u32> =
-            self.protos.iter().map(|proto| out.share(0x1001, type_list(&proto.parameters))).collect();
+            self.protos.iter().map(|proto| out.share(TYPE_LISTS, type_list(&proto.parameters))).collect();
         let interfaces: Vec<u32> =
-            self.classes.iter().map(|class| out.share(0x1001, type_list(&class.interfaces))).collect();
+            self.classes.iter().map(|class| out.share(TYPE_LISTS, type_list(&class.interfaces))).collect();
         let mut ids = Vec::with_capacity(data_start as usize);
         let mut item = Vec::new();
         for text in &self.strings {
@@ -148,7 +157,7 @@ impl Image<'_> {
             item.put_uleb(mutf8::length(text) as u32);
             item.extend_from_slice(text);
             item.push(0);
-            ids.put_u32(out.append(0x2002, &item));
+            ids.put_u32(out.append(STRING_DATA, &item));
         }
         let class_data = self.write_class_data(&mut out, &code);
         let array = |values: &[Encoded]| {
@@ -159,10 +168,11 @@ impl Image<'_> {
             item
         };
         // Call sites are identities, and their offsets must ascend.
-        let call_sites: Vec<u32> = self.call_sites.iter().map(|site| out.append(0x2005, &array(site))).collect();
+        let call_sites: Vec<u32> =
+            self.call_sites.iter().map(|site| out.append(ENCODED_ARRAYS, &array(site))).collect();
         out.written.clear();
         let static_values: Vec<u32> =
-            self.classes.iter().map(|class| out.share(0x2005, array(&class.static_values))).collect();
+            self.classes.iter().map(|class| out.share(ENCODED_ARRAYS, array(&class.static_values))).collect();
         let directories = self.write_annotations(&mut out, index);
 
         ids.extend(words(self.types.iter().copied()));
@@ -182,7 +192,7 @@ impl Image<'_> {
         ids.extend(words(call_sites));
         ids.extend(words(self.handles.iter().flat_map(|&(kind, member)| [kind.into(), member])));
 
-        let map_offset = out.append(0x1000, &[]);
+        let map_offset = out.append(MAP, &[]);
         let Output { mut bytes, map, .. } = out;
         bytes.put_u32(map.len() as u32);
         bytes.extend(words(map.into_iter().flat_map(|(kind, count, offset)| [kind.into(), count, offset])));
@@ -204,12 +214,12 @@ impl Image<'_> {
     /// Returns the code offset of every method, in the order of the classes.
     fn write_code(&self, out: &mut Output) -> Vec<u32> {
         let methods = || self.classes.iter().flat_map(|class| &class.methods);
-        let debug: Vec<u32> = methods().map(|method| out.share(0x2003, method.debug_info.clone())).collect();
+        let debug: Vec<u32> = methods().map(|method| out.share(DEBUG_INFO, method.debug_info.clone())).collect();
         let write = |(method, debug): (&MemberImage, u32)| {
             let Some(code) = &method.code else { return 0 };
             let mut item = code.bytes.clone();
             item[8..12].copy_from_slice(&debug.to_le_bytes());
-            if self.share_code { out.share(0x2001, item) } else { out.append(0x2001, &item) }
+            if self.share_code { out.share(CODE, item) } else { out.append(CODE, &item) }
         };
         methods().zip(debug).map(write).collect()
     }
@@ -221,6 +231,7 @@ impl Image<'_> {
                 return 0;
             }
             let (mut counts, mut lists) = (Vec::new(), Vec::new());
+            // Static fields, instance fields, direct methods and virtual methods.
             for group in 0..4 {
                 let (mut count, mut previous) = (0, 0);
                 let is_method = group >= 2;
@@ -238,7 +249,7 @@ impl Image<'_> {
                 counts.put_uleb(count);
             }
             counts.append(&mut lists);
-            out.append(0x2000, &counts)
+            out.append(CLASS_DATA, &counts)
         };
         self.classes.iter().map(write).collect()
     }
@@ -252,11 +263,11 @@ impl Image<'_> {
             let items = sorted.into_iter().map(|annotation| {
                 let mut item = vec![annotation.visibility as u8];
                 annotation.write(&mut item, index);
-                out.share(0x2004, item)
+                out.share(ANNOTATIONS, item)
             });
             sets.insert_full(items.collect()).0
         };
-        let mut numbered = Vec::new();
+        let mut directories = Vec::new();
         for class in &self.classes {
             let mut annotated = |members: &[MemberImage]| -> Vec<(u32, usize)> {
                 let members = members.iter().filter(|member| !member.annotations.is_empty());
@@ -267,23 +278,20 @@ impl Image<'_> {
                 .filter(|method| method.parameter_annotations.iter().any(|set| !set.is_empty()))
                 .map(|method| (method.index, method.parameter_annotations.iter().map(|each| set(each)).collect()))
                 .collect();
-            numbered.push((
-                (!class.annotations.is_empty()).then(|| set(class.annotations)),
-                fields,
-                methods,
-                parameters,
-            ));
+            let class = (!class.annotations.is_empty()).then(|| set(class.annotations));
+            directories.push(Directory { class, fields, methods, parameters });
         }
         // A parameter without annotations gets an empty set: old versions of ART crash on offset 0.
         let set_item = |set: &Vec<u32>| if set.is_empty() { words([0]) } else { counted(set) };
-        let sets: Vec<u32> = sets.iter().map(|set| out.append(0x1003, &set_item(set))).collect();
-        let mut set_list =
-            |list: &[usize]| out.share(0x1002, counted(&list.iter().map(|&set| sets[set]).collect::<Vec<_>>()));
-        let parameters: Vec<Vec<u32>> = (numbered.iter())
-            .map(|class| class.3.iter().flat_map(|(method, list)| [*method, set_list(list)]).collect())
+        let sets: Vec<u32> = sets.iter().map(|set| out.append(ANNOTATION_SETS, &set_item(set))).collect();
+        let mut set_list = |list: &[usize]| {
+            out.share(ANNOTATION_SET_LISTS, counted(&list.iter().map(|&set| sets[set]).collect::<Vec<_>>()))
+        };
+        let parameters: Vec<Vec<u32>> = (directories.iter())
+            .map(|directory| directory.parameters.iter().flat_map(|(method, list)| [*method, set_list(list)]).collect())
             .collect();
-        (numbered.iter().zip(parameters))
-            .map(|((class, fields, methods, _), parameters)| {
+        (directories.iter().zip(parameters))
+            .map(|(Directory { class, fields, methods, .. }, parameters)| {
                 let head = [
                     class.map_or(0, |set| sets[set]),
                     fields.len() as u32,
@@ -294,7 +302,7 @@ impl Image<'_> {
                 if head == [0; 4] {
                     0
                 } else {
-                    out.share(0x2006, words(head.into_iter().chain(members).chain(parameters)))
+                    out.share(DIRECTORIES, words(head.into_iter().chain(members).chain(parameters)))
                 }
             })
             .collect()

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Captures, Filter, Pattern};
+use crate::program::Access;
 
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -178,21 +179,19 @@ pub struct ClassSource {
     pub methods: ClassSpec,
 }
 
-/// Access flags, with the values that dex gives them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FlagTest {
-    pub required: u32,
-    pub forbidden: u32,
+    pub required: Access,
+    pub forbidden: Access,
 }
 
 impl FlagTest {
     /// Of several required visibilities, any one will do.
-    pub fn matches(self, flags: u32) -> bool {
-        const VISIBILITY: u32 = 7;
-        let visibility = self.required & VISIBILITY;
-        (visibility == 0 || flags & visibility != 0)
-            && self.required & !VISIBILITY & !flags == 0
-            && self.forbidden & flags == 0
+    pub fn matches(self, access: Access) -> bool {
+        let visibility = self.required & Access::VISIBILITY;
+        (visibility.is_empty() || access.intersects(visibility))
+            && access.contains(self.required - Access::VISIBILITY)
+            && !access.intersects(self.forbidden)
     }
 }
 

@@ -84,7 +84,7 @@ impl ClassSpec {
     /// Matches all but the members.
     pub fn matches_class(&self, program: &Program, ty: TypeId, captures: &mut Captures) -> bool {
         let Some(class) = program.class(ty) else { return false };
-        self.flags.matches(class.access.bits())
+        self.flags.matches(class.access)
             && has_all(program, &self.annotations, class.annotations.iter(), captures)
             && self.names.matches(source_name(program, ty), captures)
             && self.supertype.as_ref().is_none_or(|spec| {
@@ -128,7 +128,7 @@ impl MemberSpec {
 
     fn matches_field(&self, program: &Program, id: FieldId, captures: &mut Captures) -> bool {
         let field = &program[id];
-        self.flags.matches(field.access.bits())
+        self.flags.matches(field.access)
             && has_all(program, &self.annotations, field.annotations.iter(), captures)
             && match &self.shape {
                 MemberShape::All | MemberShape::AllFields => true,
@@ -147,7 +147,7 @@ impl MemberSpec {
         // As in R8, an annotation on a parameter counts.
         let annotations = method.annotations.iter().chain(method.parameter_annotations.iter().flatten());
         let is_initializer = method.name == program.known.clinit;
-        self.flags.matches(access.bits())
+        self.flags.matches(access)
             && has_all(program, &self.annotations, annotations, captures)
             && match &self.shape {
                 MemberShape::All | MemberShape::AllMethods => !is_initializer,

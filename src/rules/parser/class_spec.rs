@@ -2,29 +2,30 @@
 
 use super::scanner::{Scanner, suggest};
 use crate::Result;
+use crate::program::Access;
 use crate::rules::{AssumedValue, ClassSpec, Filter, FlagTest, MemberShape, MemberSpec, Pattern, SupertypeSpec};
 
-const CLASS_FLAGS: [(&str, u32); 7] = [
-    ("public", 0x1),
-    ("private", 0x2),
-    ("protected", 0x4),
-    ("static", 0x8),
-    ("final", 0x10),
-    ("abstract", 0x400),
-    ("synthetic", 0x1000),
+const CLASS_FLAGS: [(&str, Access); 7] = [
+    ("public", Access::PUBLIC),
+    ("private", Access::PRIVATE),
+    ("protected", Access::PROTECTED),
+    ("static", Access::STATIC),
+    ("final", Access::FINAL),
+    ("abstract", Access::ABSTRACT),
+    ("synthetic", Access::SYNTHETIC),
 ];
-const MEMBER_FLAGS: [(&str, u32); 8] = [
-    ("synchronized", 0x20),
-    ("volatile", 0x40),
-    ("bridge", 0x40),
-    ("transient", 0x80),
-    ("varargs", 0x80),
-    ("native", 0x100),
-    ("strictfp", 0x800),
-    ("constructor", 0x10000),
+const MEMBER_FLAGS: [(&str, Access); 8] = [
+    ("synchronized", Access::SYNCHRONIZED),
+    ("volatile", Access::VOLATILE),
+    ("bridge", Access::BRIDGE),
+    ("transient", Access::TRANSIENT),
+    ("varargs", Access::VARARGS),
+    ("native", Access::NATIVE),
+    ("strictfp", Access::STRICT),
+    ("constructor", Access::CONSTRUCTOR),
 ];
-const CLASS_KINDS: [(&str, u32); 3] = [("class", 0), ("interface", 0x200), ("enum", 0x4000)];
-const ANNOTATION: u32 = 0x2000;
+const CLASS_KINDS: [(&str, Access); 3] =
+    [("class", Access::empty()), ("interface", Access::INTERFACE), ("enum", Access::ENUM)];
 
 /// Parses the specifications of one rule, which share the numbering of wildcards.
 pub(super) struct SpecParser<'s, 'a> {
@@ -82,7 +83,7 @@ impl<'s, 'a> SpecParser<'s, 'a> {
                     spec.annotations.push(self.pattern("the name of an annotation")?);
                     continue;
                 }
-                (ANNOTATION, true)
+                (Access::ANNOTATION, true)
             } else if let Some(flag) = self.keyword(&CLASS_FLAGS) {
                 (flag, false)
             } else if let Some(flag) = self.keyword(&CLASS_KINDS) {
@@ -99,7 +100,7 @@ impl<'s, 'a> SpecParser<'s, 'a> {
         }
     }
 
-    fn keyword(&mut self, table: &[(&str, u32)]) -> Option<u32> {
+    fn keyword(&mut self, table: &[(&str, Access)]) -> Option<Access> {
         table.iter().find(|(name, _)| self.scanner.eat_word(name)).map(|&(_, flag)| flag)
     }
 
@@ -230,6 +231,6 @@ impl<'s, 'a> SpecParser<'s, 'a> {
     }
 }
 
-fn set(flags: &mut FlagTest, flag: u32, negated: bool) {
+fn set(flags: &mut FlagTest, flag: Access, negated: bool) {
     *if negated { &mut flags.forbidden } else { &mut flags.required } |= flag;
 }
