@@ -1,4 +1,4 @@
-//! Little-endian and LEB128 numbers, read with bounds checks.
+//! Little-endian and LEB128 numbers, read with bounds checks and written.
 
 use std::fmt;
 
@@ -80,6 +80,7 @@ impl<'a> Cursor<'a> {
 pub trait Put {
     fn put_u16(&mut self, value: u16);
     fn put_u32(&mut self, value: u32);
+    fn put_u64(&mut self, value: u64);
     fn put_uleb(&mut self, value: u32);
     fn put_sleb(&mut self, value: i32);
     fn align4(&mut self);
@@ -91,6 +92,10 @@ impl Put for Vec<u8> {
     }
 
     fn put_u32(&mut self, value: u32) {
+        self.extend_from_slice(&value.to_le_bytes());
+    }
+
+    fn put_u64(&mut self, value: u64) {
         self.extend_from_slice(&value.to_le_bytes());
     }
 

@@ -19,6 +19,7 @@ pub mod values;
 pub mod writer;
 
 pub use bytes::Malformed;
+pub(crate) use bytes::Put;
 pub use code::Code;
 pub use debug_info::LineTable;
 pub use encode::{EncodedCode, measure};

@@ -40,24 +40,3 @@ impl<'a> Reader<'a> {
         self.array().map(u32::from_le_bytes)
     }
 }
-
-/// Little-endian writing.
-pub(super) trait Put {
-    fn put_u16(&mut self, value: u16);
-    fn put_u32(&mut self, value: u32);
-    fn put_u64(&mut self, value: u64);
-}
-
-impl Put for Vec<u8> {
-    fn put_u16(&mut self, value: u16) {
-        self.extend(value.to_le_bytes());
-    }
-
-    fn put_u32(&mut self, value: u32) {
-        self.extend(value.to_le_bytes());
-    }
-
-    fn put_u64(&mut self, value: u64) {
-        self.extend(value.to_le_bytes());
-    }
-}

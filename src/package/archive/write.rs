@@ -2,7 +2,7 @@
 //! takes neither deflated bytes nor a signing block before the central directory.
 
 use super::{Header, Packed};
-use crate::package::bytes::Put;
+use crate::dex::Put;
 
 const ALIGNMENT: usize = 4;
 /// Stored native libraries are mapped straight from the APK, on devices with pages of up to 16 KB.

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::key::{Hash, Signer};
+use crate::dex::Put;
 use crate::package::archive::Sections;
-use crate::package::bytes::Put;
 use crate::{Error, Result};
 
 const V2_ID: u32 = 0x7109_871a;
