@@ -1,13 +1,12 @@
 //! Builds a package again around new dex files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::archive::{self, Entry, Packed};
-use super::{DexEntry, DexProfile, Kind, Package, Schemes, Signer, layout, signing, write_atomically};
+use super::{DexEntry, DexProfile, Kind, Package, Schemes, Signer, layout, signing};
 use crate::Result;
 
 /// How the output differs from the input. Entries are identified by their names in the input.
@@ -42,14 +41,7 @@ enum Planned<'a> {
 }
 
 impl Package {
-    /// Writes the package with the changes in `output`. `out` may be the input's own path.
-    pub fn write(&self, out: &Path, output: &Output) -> Result<Written> {
-        let (bytes, written) = self.build(output)?;
-        write_atomically(&[(out, &bytes)])?;
-        Ok(written)
-    }
-
-    /// The bytes that [`Self::write`] writes.
+    /// The bytes of the package with the changes in `output`.
     pub fn build(&self, output: &Output) -> Result<(Vec<u8>, Written)> {
         let signed_with = output.signer.as_ref().map(|signer| self.schemes(signer)).transpose()?;
         let mut written = Written { signed_with, ..Written::default() };

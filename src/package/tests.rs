@@ -119,7 +119,8 @@ fn the_output_may_replace_the_input_and_leaves_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("app.zip");
     fs::write(&path, zip_of(&[("classes.dex", DEX)])).unwrap();
-    Package::open(&path).unwrap().write(&path, &with_dex(&[NEW_DEX])).unwrap();
+    let (bytes, _) = Package::open(&path).unwrap().build(&with_dex(&[NEW_DEX])).unwrap();
+    write_atomically(&[(&path, &bytes)]).unwrap();
     assert!(write_atomically(&[(&path, b"lost"), (&folder.path().join("absent/map.txt"), b"")]).is_err());
     assert_eq!(Package::open(&path).unwrap().dex_files().unwrap()[0].bytes, NEW_DEX);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
@@ -152,10 +153,7 @@ fn a_bundle_names_the_same_code_as_its_apk() {
     let (apk, bundle) = (demo("base.apk"), demo("app.aab"));
     assert_eq!((apk.kind(), bundle.kind()), (Kind::Apk, Kind::Bundle));
     let manifest = apk.manifest().unwrap();
-    assert_eq!(
-        (&*manifest.package, manifest.min_sdk, manifest.target_sdk, manifest.debuggable),
-        ("org.demo", 21, 34, true)
-    );
+    assert_eq!((&*manifest.package, manifest.min_sdk), ("org.demo", 21));
     assert_eq!(manifest.class_name(manifest.xml.elements[3].attribute_text("name").unwrap()), "org.demo.Home");
     assert_eq!(manifest.xml.elements, bundle.manifest().unwrap().xml.elements);
     assert_eq!(bundle.modules()[1].manifest.as_ref().unwrap().split.as_deref(), Some("feature"));

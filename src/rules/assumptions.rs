@@ -21,9 +21,6 @@ pub struct Assumed {
     pub no_side_effects: bool,
     /// The method changes nothing but its receiver.
     pub no_external_side_effects: bool,
-    pub no_escaping_parameters: bool,
-    /// The method returns one of its arguments or a new object.
-    pub no_external_return_values: bool,
     /// Always fits the member's type: a range for a whole number or boolean, and so on.
     pub value: Option<Value>,
 }
@@ -51,8 +48,6 @@ impl Rules {
                 match rule.kind {
                     AssumeKind::NoSideEffects => assumed.no_side_effects = true,
                     AssumeKind::NoExternalSideEffects => assumed.no_external_side_effects = true,
-                    AssumeKind::NoEscapingParameters => assumed.no_escaping_parameters = true,
-                    AssumeKind::NoExternalReturnValues => assumed.no_external_return_values = true,
                     AssumeKind::Values => {}
                 }
             }

@@ -23,10 +23,7 @@ pub struct Rules {
     pub dont_optimize: bool,
     pub dont_obfuscate: bool,
     pub dont_repackage: bool,
-    pub allow_access_modification: bool,
     pub ignore_warnings: bool,
-    pub keep_parameter_names: bool,
-    pub keep_kotlin_metadata: bool,
 
     /// One filter for each use of the option; see [`Filter::any`].
     pub keep_attributes: Vec<Filter>,
@@ -41,9 +38,6 @@ pub struct Rules {
     pub flatten_package_hierarchy: Option<String>,
     pub rename_source_file: Option<String>,
     pub apply_mapping: Option<PathBuf>,
-    pub member_dictionary: Option<PathBuf>,
-    pub class_dictionary: Option<PathBuf>,
-    pub package_dictionary: Option<PathBuf>,
     pub library_jars: Vec<PathBuf>,
 
     pub print_mapping: Option<Destination>,
@@ -106,10 +100,8 @@ bitflags::bitflags! {
         const ALLOW_SHRINKING = 1;
         const ALLOW_OPTIMIZATION = 1 << 1;
         const ALLOW_OBFUSCATION = 1 << 2;
-        const ALLOW_ACCESS_MODIFICATION = 1 << 3;
-        const ALLOW_REPACKAGE = 1 << 4;
-        const ALLOW_ANNOTATION_REMOVAL = 1 << 5;
-        const INCLUDE_DESCRIPTOR_CLASSES = 1 << 6;
+        const ALLOW_ANNOTATION_REMOVAL = 1 << 3;
+        const INCLUDE_DESCRIPTOR_CLASSES = 1 << 4;
     }
 }
 
@@ -125,9 +117,6 @@ pub enum AssumeKind {
     Values,
     /// The method changes nothing but its receiver.
     NoExternalSideEffects,
-    NoEscapingParameters,
-    /// The method returns one of its arguments or a new object.
-    NoExternalReturnValues,
 }
 
 /// What follows `return` in a member specification.

@@ -186,7 +186,7 @@ impl<'p> ClassIndex<'p> {
     }
 
     /// The types and all their subtypes.
-    pub fn with_subtypes(&self, mut types: Vec<TypeId>) -> Vec<TypeId> {
+    fn with_subtypes(&self, mut types: Vec<TypeId>) -> Vec<TypeId> {
         let mut seen: FxHashSet<_> = types.iter().copied().collect();
         let mut next = 0;
         while let Some(&ty) = types.get(next) {

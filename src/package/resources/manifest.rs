@@ -1,19 +1,16 @@
 //! The facts about an app that its manifest states.
 
-use super::{Element, Value, XmlFile};
+use super::{Value, XmlFile};
 use crate::{Error, Result};
 
-/// The API level that the platform gives a preview, which a manifest names by its code name.
-const PREVIEW_API: u32 = 10_000;
-/// Taken as the minimum of a preview: too low a level costs bytes, too high a one breaks the app.
+/// Taken as the minimum of a preview, which a manifest names by its code name. Too low a level costs bytes, and too
+/// high a one breaks the app.
 const OLDEST_PREVIEW_BASE: u32 = 28;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manifest {
     pub package: String,
     pub min_sdk: u32,
-    pub target_sdk: u32,
-    pub debuggable: bool,
     /// The name of the split that this is, if it is not a base.
     pub split: Option<String>,
     /// The splits that hold components declared here, sorted.
@@ -25,14 +22,12 @@ impl Manifest {
     pub(super) fn new(xml: XmlFile) -> Result<Self> {
         let root = xml.elements.first().filter(|root| &*root.name == "manifest");
         let root = root.ok_or_else(|| Error::input("has no <manifest> element"))?;
-        let child = |name| xml.elements.iter().find(|element| element.parent == Some(0) && &*element.name == name);
-        let sdk = |name, preview| match &child("uses-sdk")?.attribute(name)?.value {
-            Value::Number(level) => Some(*level),
-            Value::Text(text) => Some(text.parse().unwrap_or(preview)),
-            Value::Reference(_) | Value::Other => None,
+        let sdk = xml.elements.iter().find(|element| element.parent == Some(0) && &*element.name == "uses-sdk");
+        let min_sdk = match sdk.and_then(|sdk| sdk.attribute("minSdkVersion")).map(|it| &it.value) {
+            Some(Value::Number(level)) => *level,
+            Some(Value::Text(text)) => text.parse().unwrap_or(OLDEST_PREVIEW_BASE),
+            _ => 1,
         };
-        let min_sdk = sdk("minSdkVersion", OLDEST_PREVIEW_BASE).unwrap_or(1);
-        let is_true = |element: &Element, name| element.attribute(name).is_some_and(|it| it.value == Value::Number(1));
         let mut code_splits: Vec<String> =
             xml.elements.iter().filter_map(|element| element.attribute_text("splitName")).map(Into::into).collect();
         code_splits.sort_unstable();
@@ -40,8 +35,6 @@ impl Manifest {
         Ok(Self {
             package: root.attribute_text("package").unwrap_or_default().to_owned(),
             min_sdk,
-            target_sdk: sdk("targetSdkVersion", PREVIEW_API).unwrap_or(min_sdk),
-            debuggable: child("application").is_some_and(|application| is_true(application, "debuggable")),
             split: root.attribute_text("split").filter(|name| !name.is_empty()).map(Into::into),
             code_splits,
             xml,

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::program::Access;
 
 fn parse(text: &str) -> Rules {
     Rules::parse("test.pro", text).unwrap_or_else(|error| panic!("{error}"))
@@ -13,13 +14,17 @@ fn keep_forms_and_modifiers() {
          -if @a.A class ** extends @a.M a.* { *** get*(...); }
          -keepclasseswithmembers @interface <1>$<4> { public protected !static <init>(int, ...); B(); <fields>; }",
     );
-    let summary: Vec<_> = rules.keeps.iter().map(|k| (k.kind, k.modifiers.bits(), k.class.origin.line)).collect();
-    let expected =
-        [(KeepKind::ClassAndMembers, 1, 1), (KeepKind::Members, 0x44, 2), (KeepKind::ClassesWithMembers, 0, 4)];
+    let summary: Vec<_> = rules.keeps.iter().map(|k| (k.kind, k.modifiers, k.class.origin.line)).collect();
+    let expected = [
+        (KeepKind::ClassAndMembers, KeepModifiers::ALLOW_SHRINKING, 1),
+        (KeepKind::Members, KeepModifiers::ALLOW_OBFUSCATION | KeepModifiers::INCLUDE_DESCRIPTOR_CLASSES, 2),
+        (KeepKind::ClassesWithMembers, KeepModifiers::empty(), 4),
+    ];
     assert_eq!(summary, expected);
-    assert_eq!(rules.keeps[1].class.flags, FlagTest { required: 0x4000, forbidden: 0x10 });
+    assert_eq!(rules.keeps[1].class.flags, FlagTest { required: Access::ENUM, forbidden: Access::FINAL });
     let flags = rules.keeps[2].class.members[0].flags;
-    assert!(flags.matches(0x4) && !flags.matches(0x2) && !flags.matches(0x9));
+    assert!(flags.matches(Access::PROTECTED));
+    assert!(!flags.matches(Access::PRIVATE) && !flags.matches(Access::PUBLIC | Access::STATIC));
 }
 
 #[test]
