@@ -13,11 +13,13 @@ mod encode;
 pub mod mutf8;
 pub mod opcodes;
 pub mod reader;
+mod sections;
 pub mod symbols;
 pub mod values;
 pub mod writer;
 
 pub use bytes::Malformed;
+pub(crate) use bytes::Put;
 pub use code::Code;
 pub use debug_info::LineTable;
 pub use encode::{EncodedCode, measure};
