@@ -68,6 +68,8 @@ fn a_mistake_gets_its_status_and_cause_and_writes_nothing() {
     let folder = Folder::new();
     for (arguments, status, cause) in [
         ("app.apk", 2, "--output"),
+        ("app.apk out.apk", 2, "OUT needs -o"),
+        ("--rename why app.apk a.B", 2, "a command must come first"),
         ("app.apk -o out.apk --disable everything", 2, "no pass called"),
         ("app.apk -o out.apk --threads 0", 2, "--threads"),
         ("app.aab -o out.apk", 2, "same kind"),
@@ -90,6 +92,19 @@ fn a_mistake_gets_its_status_and_cause_and_writes_nothing() {
         let run = folder.run(arguments, "");
         assert!(run.status == status && run.stderr.contains(cause), "{arguments}: {} {}", run.status, run.stderr);
         assert!(!run.stderr.contains("hunter2") && fs::read_dir(&folder.0).unwrap().count() == 5, "{arguments}");
+    }
+}
+
+#[test]
+fn rules_that_are_missing_or_match_nothing_are_pointed_out() {
+    let folder = Folder::new();
+    let said = folder.succeed("app.apk -o out.apk --complete-rules --quiet", "").stderr;
+    assert!(said.starts_with("warning: --complete-rules was given no --rules"), "{said}");
+    for (rules, ending) in [(1, "nothing: r:1.\n"), (5, "nothing: r:1, r:2, r:3 and 2 more, which --report lists.\n")] {
+        fs::write(folder.path("r"), (0..rules).map(|n| format!("-keep class Absent{n}\n")).collect::<String>())
+            .unwrap();
+        let said = folder.succeed("app.apk -o out.apk --complete-rules --rules r", "").stderr;
+        assert!(said.contains(ending) && !said.contains("warning"), "{said}");
     }
 }
 

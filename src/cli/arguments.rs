@@ -3,14 +3,16 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use shrinker::Options;
 
 const EXAMPLES: &str = "\
 Examples:
-  shrinker app.apk -o out.apk                    safe for any app, with no rules
+  shrinker app.apk -o out.apk                    remove and optimise, with no rules
   shrinker app.aab -o out.aab --rename           also shorten names, and write out.mapping.txt
-  shrinker app.apk -o out.apk --keystore my.jks  also sign";
+  shrinker app.apk -o out.apk --keystore my.jks  also sign
+  shrinker why app.apk com.example.Thing         the chain that keeps a class";
 
 /// Makes an Android app's code smaller and faster, safely, with no keep rules.
 #[derive(Parser)]
@@ -29,7 +31,7 @@ pub struct Arguments {
     /// Write an R8-format mapping [default: beside OUT, if one is needed]
     #[arg(long, value_name = "FILE")]
     pub mapping: Option<PathBuf>,
-    /// Write a report, as .json or .html
+    /// Write a report: a page if FILE ends in .html, JSON otherwise
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
     /// Print warnings and errors only
@@ -48,22 +50,25 @@ pub struct Arguments {
 pub enum Command {
     /// Print the chain that keeps a class or member
     Why {
+        /// The app before shrinking
         app: PathBuf,
-        /// Such as a.B, a.B.run, or 'a.B.run(int)' for one overload
+        /// Such as a.B, 'a.B$Inner', a.B.run, or 'a.B.run(int,java.lang.String)' for one overload
         item: String,
         #[command(flatten)]
         job: Job,
     },
     /// Print a method's SSA before and after the passes
     Ir {
+        /// The app before shrinking
         app: PathBuf,
-        /// Such as a.B.run, or 'a.B.run(int)' for one overload
+        /// Such as a.B.run, or 'a.B.run(int,java.lang.String)' for one overload
         method: String,
         #[command(flatten)]
         job: Job,
     },
     /// Turn a stack trace back into the source's names and lines
     Retrace {
+        /// The mapping that was written with the app that crashed
         mapping: PathBuf,
         /// Any text with stack traces in it, such as logcat's [default: standard input]
         trace: Option<PathBuf>,
@@ -83,7 +88,7 @@ pub struct Job {
     /// ProGuard rules; repeatable
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
-    /// The rules name all that reflection reaches, as R8 assumes
+    /// The rules name all that reflection reaches, as R8 assumes; renames too
     #[arg(long)]
     complete_rules: bool,
     /// A test APK or split that runs with APP; repeatable
@@ -98,7 +103,7 @@ pub struct Job {
     /// The mapping of an APP that is already minified, to compose with
     #[arg(long, value_name = "FILE")]
     input_mapping: Option<PathBuf>,
-    /// [default: one for each core]
+    /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Turn passes off by name; "all" leaves only reading and writing
@@ -127,6 +132,21 @@ pub struct Signing {
     /// The key's password, in the same forms [default: the keystore's, or else ask]
     #[arg(long, value_name = "SOURCE", requires = "keystore", value_hint = ValueHint::Other)]
     pub key_pass: Option<String>,
+}
+
+impl Arguments {
+    /// Exits after `--help` or a mistake.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| match (error.kind(), error.get(ContextKind::InvalidSubcommand)) {
+            // clap takes any word after APP for a command, and would complain that the two conflict.
+            (ErrorKind::ArgumentConflict, Some(word)) => {
+                let word = word.to_string();
+                let message = format!("unexpected argument {word:?}; OUT needs -o, and a command must come first");
+                Self::command().error(ErrorKind::UnknownArgument, message).exit()
+            }
+            _ => error.exit(),
+        })
+    }
 }
 
 impl Job {

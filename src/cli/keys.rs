@@ -49,7 +49,8 @@ impl Passwords {
             Some(("file", path)) => self.next_line_of(path).map_err(|cause| format!("{path}: {cause}")),
             None if source == "stdin" => match io::stdin().is_terminal() {
                 true => rpassword::prompt_password(prompt).map_err(|cause| cause.to_string()),
-                false => next_line(&mut io::stdin().lock()).map_err(|cause| format!("standard input: {cause}")),
+                false => next_line(&mut io::stdin().lock())
+                    .map_err(|cause| format!("standard input: {cause}; use {option} env:NAME or file:PATH")),
             },
             _ => return Err(Error::usage(format_args!("{option} takes pass:TEXT, env:NAME, file:PATH or stdin"))),
         };

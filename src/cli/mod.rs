@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use indicatif::{ProgressBar, ProgressStyle};
 use shrinker::mapping::{Mapping, Retracer};
 use shrinker::{Error, ErrorKind, Result};
@@ -21,7 +21,7 @@ use shrinker::{Error, ErrorKind, Result};
 const INTERRUPTED: i32 = 130;
 
 pub fn main() -> ExitCode {
-    let mut arguments = Arguments::parse();
+    let mut arguments = Arguments::read();
     let result = match arguments.command.take() {
         None => shrink(arguments),
         Some(Command::Ir { app, method, job }) => ir(&app, &method, &job.into_options()),
@@ -64,6 +64,9 @@ fn shrink(arguments: Arguments) -> Result<()> {
     bar.finish_and_clear();
     let result = result?;
     print(&result.printed)?;
+    if options.complete_rules && options.rules.is_empty() {
+        say("warning: --complete-rules was given no --rules, so what only reflection reaches is removed or renamed\n");
+    }
     say(&summary::warnings(&result));
     if !arguments.quiet {
         say(&summary::describe(&result, app, out, start.elapsed()));

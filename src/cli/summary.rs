@@ -8,6 +8,7 @@ use shrinker::{Signature, Sizes, Summary};
 
 const WARNINGS_SHOWN: usize = 10;
 const CALLS_SHOWN: usize = 3;
+const RULES_SHOWN: usize = 3;
 const LINE_WIDTH: usize = 100;
 /// Google Play wants this share each of shrinking, optimisation and obfuscation from apps with this much dex.
 const PLAY_SHARE: f64 = 0.25;
@@ -42,6 +43,7 @@ pub fn describe(summary: &Summary, app: &Path, out: &Path, time: Duration) -> St
         lines.push(format!("{} methods that ART rejects were copied as they are.", summary.copied_methods));
     }
     lines.extend(unexplained(summary));
+    lines.extend(unmatched(&summary.unmatched_rules));
     lines.extend(play_advice(summary));
     lines.extend(summary.mapping.iter().map(|path| format!("Mapping: {}. Keep it to read crashes.", path.display())));
     lines.extend(match &summary.signature {
@@ -55,8 +57,15 @@ pub fn describe(summary: &Summary, app: &Path, out: &Path, time: Duration) -> St
 fn unexplained(summary: &Summary) -> Vec<String> {
     let calls = summary.unexplained.iter().take(CALLS_SHOWN);
     let lines: Vec<_> = calls.map(|it| format!("  {:>10}  {}", DecimalBytes(it.bytes).to_string(), it.call)).collect();
-    let title = "Kept for reflection that nothing explains (docs/reflection.md tells how to):";
+    let title = "Kept for reflection that no rule explains (see docs/reflection.md):";
     (!lines.is_empty()).then(|| title.into()).into_iter().chain(lines).collect()
+}
+
+/// Not a warning: a library's rules often name classes that the app lacks.
+fn unmatched(rules: &[String]) -> Option<String> {
+    let (shown, rest) = rules.split_at(rules.len().min(RULES_SHOWN));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more, which --report lists", rest.len()) };
+    (!shown.is_empty()).then(|| format!("Keep rules that matched nothing: {}{more}.", shown.join(", ")))
 }
 
 fn table(before: &Sizes, after: &Sizes) -> Vec<String> {
