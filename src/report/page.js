@@ -42,7 +42,9 @@ function packageTree(packages) {
   const root = branch("all");
   for (const { name, before, after } of packages) {
     let node = root;
-    for (const part of [...name.split(".").filter(Boolean), "(classes)", null]) {
+    // A box for all of `com` or `org` would say nothing, so such a domain stays joined to the next part.
+    const parts = name.match(/^[a-z]{2,3}\.[^.]+|[^.]+/g) ?? [];
+    for (const part of [...parts, "(classes)", null]) {
       node.before += before;
       node.after += after;
       if (part === null) break;
@@ -151,8 +153,8 @@ const costs = (list) => list.map((cost) => [bytes(cost.bytes), cost.call]);
 showTotals(report);
 showTreemap([packageTree(report.packages)]);
 byId("search").oninput = answer;
-showTable("Reflection that nothing explains", "A rule that explains one of these calls frees up to this much.", costs(report.unexplained));
-showTable("What keeps the most", "Code that several of these would keep counts for the first to reach it.", costs(report.causes));
+showTable("Reflection that nothing explains", "An -explainreflection rule for one of these calls frees up to this much of the input.", costs(report.unexplained));
+showTable("What keeps the most", "Bytes of the input, before optimisation. Code that several of these would keep counts for the first to reach it.", costs(report.causes));
 showTable("Rules that matched nothing", "", report.unmatched_rules.map((rule) => [rule]));
 showTable("What each pass saved", "Estimated dex bytes, and rewrites. Code that a pass leaves unused counts for shake, which removes it.",
   report.passes.filter((pass) => pass.rewrites).sort((a, b) => b.saved_bytes - a.saved_bytes).map((pass) => [bytes(pass.saved_bytes), count(pass.rewrites), pass.name]));
