@@ -9,8 +9,9 @@ use super::facts::Facts;
 use super::library::Trait;
 use super::non_null::NonNull;
 use super::pins::Pin;
+use super::shapes::{self, Shape};
 use super::targets::Callees;
-use crate::ir::{BinaryOp, Block, BlockId, Bodies, Body, Call, Cond, Element, Op, Value};
+use crate::ir::{BinaryOp, BlockId, Bodies, Body, Call, Element, Op, Value};
 use crate::program::{Access, FieldId, MethodId, Origin, Program, TypeId};
 
 bitflags::bitflags! {
@@ -136,22 +137,6 @@ enum Sequel {
 /// What a node does itself, and the nodes that it runs.
 type Parts = (Effects, Vec<(Node, Holder, Sequel)>);
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Shape {
-    #[default]
-    Other,
-    /// No path leads to a return.
-    NeverReturns,
-    /// It returns at once if its first argument is not null, and otherwise never.
-    NullCheck,
-    /// It returns one of its arguments.
-    Returns(u8),
-    /// It returns a clone of its receiver, by `Object.clone`.
-    ClonesReceiver,
-    /// It returns a clone of the array in a static field of its class.
-    ClonesArray(FieldId),
-}
-
 #[derive(Default)]
 pub struct Summaries {
     effects: Vec<Effects>,
@@ -165,26 +150,8 @@ impl Summaries {
     pub fn new(facts: Facts, bodies: &Bodies) -> Self {
         let (program, sites) = (facts.program, &facts.knowledge.targets.sites);
         let (first_site, first_type) = (program.methods.len(), program.methods.len() + sites.len());
-        let mut this = Self { effects: Vec::new(), shapes: Vec::new(), first_site, first_type };
+        let mut this = Self { effects: Vec::new(), shapes: shapes::find(facts, bodies), first_site, first_type };
         let body_of = |index: usize| bodies.get(MethodId::new(index)).filter(|body| facts.is_transparent(body.method));
-        let shape_of = |index: usize| match (body_of(index), bodies.get(MethodId::new(index))) {
-            (Some(body), _) => cloning_shape(program, body).unwrap_or_else(|| shape(body)),
-            // Rules keep `values` for the platform to call, and say nothing of the app's own calls.
-            (_, Some(body))
-                if program
-                    .app_class(program[body.method].owner)
-                    .is_some_and(|class| class.access.contains(Access::ENUM)) =>
-            {
-                cloning_shape(program, body).unwrap_or_default()
-            }
-            _ => Shape::Other,
-        };
-        this.shapes = (0..first_site).into_par_iter().map(shape_of).collect();
-        let checks: Vec<usize> = (0..first_site)
-            .into_par_iter()
-            .filter(|&index| body_of(index).is_some_and(|body| this.is_null_check(body)))
-            .collect();
-        checks.into_iter().for_each(|index| this.shapes[index] = Shape::NullCheck);
 
         let local = |node: usize| match (node.checked_sub(first_site), node.checked_sub(first_type)) {
             (_, Some(ty)) => this.initialisation_parts(facts, TypeId::new(ty)),
@@ -249,24 +216,6 @@ impl Summaries {
             Callees::Several(site) => Some((self.first_site + site.index()) as Node),
             Callees::Unknown => None,
         }
-    }
-
-    fn is_null_check(&self, body: &Body) -> bool {
-        let (entry, branch) = (&body.blocks[0], &body[body.blocks[0].terminator()]);
-        let Op::If(cond @ (Cond::Eq | Cond::Ne)) = branch.op else { return false };
-        let [on_null, otherwise] =
-            [cond == Cond::Ne, cond == Cond::Eq].map(|second| &body[entry.succs[usize::from(second)]]);
-        let stops = |&value: &Value| match body[value].op {
-            Op::Invoke(Call::Static, method) => self.shape(method.def) == Shape::NeverReturns,
-            op => op == Op::Throw,
-        };
-        entry.insts.iter().rev().skip(1).all(|&value| matches!(body[value].op, Op::Param(_)))
-            && body[branch.args[0]].op == Op::Param(0)
-            && body[branch.args[0]].kind == crate::ir::Kind::Ref
-            && body.as_const(branch.args[1]).is_some()
-            && matches!(otherwise.insts[..], [only] if body[only].op == Op::Return && body[only].args.is_empty())
-            && on_null.guard.is_none()
-            && on_null.insts.iter().any(stops)
     }
 
     fn initialisation_parts(&self, facts: Facts, ty: TypeId) -> Parts {
@@ -391,46 +340,6 @@ impl Summaries {
         calls.dedup();
         (effects, calls)
     }
-}
-
-fn shape(body: &Body) -> Shape {
-    let returns = body.blocks.iter().map(|block| &body[block.terminator()]).filter(|inst| inst.op == Op::Return);
-    let shapes = returns.map(|inst| match inst.args.first().map(|&result| body[result].op) {
-        Some(Op::Param(n)) => Shape::Returns(n as u8),
-        _ => Shape::Other,
-    });
-    shapes.reduce(|a, b| if a == b { a } else { Shape::Other }).unwrap_or(Shape::NeverReturns)
-}
-
-/// The shape of a body that does nothing but return a clone, unless cloning throws.
-fn cloning_shape(program: &Program, body: &Body) -> Option<Shape> {
-    let owner = program[body.method].owner;
-    let next = |block: &&Block| if let [only] = block.succs[..] { Some(&body[only]) } else { None };
-    let path = std::iter::successors(Some(&body[BlockId::ENTRY]), next).take(4).flat_map(|block| &block.insts);
-    let mut steps = path.copied().filter(|&value| !matches!(body[value].op, Op::Param(_) | Op::Goto)).peekable();
-    let field = steps.next_if(|&value| matches!(body[value].op, Op::GetStatic(_)));
-    let call = steps.next()?;
-    let Op::Invoke(kind, method) = body[call].op else { return None };
-    let source = *body[call].args.first().filter(|_| is_clone(program, method.def))?;
-    let (shape, ty) = match body[source].op {
-        Op::GetStatic(array) if Some(source) == field && program[array.def].owner == owner => {
-            let ty = program[array.def].ty;
-            program.names.element(ty).map(|_| (Shape::ClonesArray(array.def), ty))?
-        }
-        Op::Param(0)
-            if kind == Call::Super && field.is_none() && program.super_target(owner, method) == Some(method.def) =>
-        {
-            (Shape::ClonesReceiver, owner)
-        }
-        _ => return None,
-    };
-    steps.next_if(|&value| body[value].op == Op::Cast(ty) && body[value].args[0] == call);
-    let end = &body[steps.next()?];
-    (end.op == Op::Return && body.uncast(*end.args.first()?) == call).then_some(shape)
-}
-
-pub fn is_clone(program: &Program, method: MethodId) -> bool {
-    program[method].owner == program.known.object && program.names.string(program[method].name) == b"clone"
 }
 
 fn of_library(facts: Facts, method: MethodId) -> Effects {

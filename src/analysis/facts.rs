@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::constructors::{Constructors, Slot};
-use super::effects::{Effects, Shape, Summaries, own_effects};
+use super::effects::{Effects, Summaries, own_effects};
 use super::fields::Fields;
 use super::library::{Library, Trait};
 use super::pins::{Pin, Pins};
+use super::shapes::Shape;
 use super::targets::{Callees, SiteId, Targets};
 use super::values::{Fact, Object, Values};
-use crate::dex::mutf8;
 use crate::ir::types::{RefType, declared_type};
 use crate::ir::{Bodies, Body, Call, Element, Kind, Op, Value};
 use crate::program::{FieldId, FieldRef, MethodId, MethodRef, Origin, Program, TypeId};
@@ -45,9 +45,10 @@ impl Knowledge {
             finalizers[ty.index()] = ty != program.known.enumeration && (declares || inherits);
         }
         let sdk_int = program.find_field("Landroid/os/Build$VERSION;", "SDK_INT", "I");
-        let expects_races = program.names.find_type(b"Ljava/util/ConcurrentModificationException;").is_some_and(|ty| {
-            bodies.par_iter().any(|body| body.blocks.iter().flat_map(|it| it.catches()).any(|it| it.ty == Some(ty)))
-        });
+        let expects_races = program
+            .names
+            .find_type(b"Ljava/util/ConcurrentModificationException;")
+            .is_some_and(|ty| bodies.par_iter().any(|body| body.caught_types().any(|it| it == ty)));
         let mut this = Self { library, targets, fields, expects_races, finalizers, sdk_int, ..Self::default() };
         this.summaries =
             Summaries::new(Facts { program, pins, rules, assumptions, knowledge: &this, values: None }, bodies);
@@ -373,7 +374,7 @@ impl Facts<'_> {
             && !self.pins.field(field).contains(Pin::READ)
     }
 
-    fn content(self, object: Object, slot: Slot) -> Option<Fact> {
+    pub(super) fn content(self, object: Object, slot: Slot) -> Option<Fact> {
         if let Object::Static(singleton, _) = object {
             self.knowledge.constructors.content(singleton, slot)
         } else {
@@ -405,55 +406,6 @@ impl Facts<'_> {
 
     pub fn assumed_result(self, method: MethodId, result: Fact) -> Fact {
         assumed(self.assumptions.methods.get(&method), result)
-    }
-
-    /// The result of a library method for these arguments, if it can be worked out.
-    pub fn fold_call(self, method: MethodId, args: &[Fact]) -> Option<Fact> {
-        let (program, traits) = (self.program, self.traits(method));
-        if traits.contains(Trait::RETURNS_RECEIVER) || traits.contains(Trait::NULL_CHECK | Trait::NON_NULL) {
-            return Some(args[0].without_null());
-        }
-        if traits.contains(Trait::PURE_ON_ANY_TEXT)
-            && args[0].referent().ty(program).is_none_or(|ty| ty.0 == program.known.string)
-        {
-            return Some(Fact::object(Object::Exact(program.known.string)));
-        }
-        if !traits.contains(Trait::CLOSED) || args.is_empty() {
-            return None;
-        }
-        let number = |value: i64| Some(Fact::Range(value, value));
-        let (first, name) = (args[0].referent(), program.names.string(program[method].name));
-        let is_integral =
-            program.proto_of(method).parameters.iter().all(|&ty| ty == program.known.int || ty == program.known.long);
-        match (first, name, args) {
-            (Object::Static(..), b"ordinal", _) => self.content(first, Slot::EnumOrdinal),
-            (Object::Static(..), b"name", _) => self.content(first, Slot::EnumName),
-            (Object::String(text), _, _) if program[method].owner == program.known.string => {
-                let mut units = mutf8::units(program.names.string(text));
-                match (name, args) {
-                    (b"length", _) => number(units.count() as i64),
-                    (b"isEmpty", _) => number(units.next().is_none().into()),
-                    (b"hashCode", _) => {
-                        number(units.fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into())).into())
-                    }
-                    (b"equals", &[_, Fact::NULL]) => number(0),
-                    (b"equals", &[_, Fact::Ref { object: Object::String(other), may_be_null: false }]) => {
-                        number((text == other).into())
-                    }
-                    _ => None,
-                }
-            }
-            (_, b"min", &[Fact::Range(a, b), Fact::Range(c, d)]) if is_integral => {
-                Some(Fact::Range(a.min(c), b.min(d)))
-            }
-            (_, b"max", &[Fact::Range(a, b), Fact::Range(c, d)]) if is_integral => {
-                Some(Fact::Range(a.max(c), b.max(d)))
-            }
-            (_, b"compare", &[a, b]) if is_integral => {
-                Some(super::values::arithmetic::compare(crate::ir::Compare::Long, a, b))
-            }
-            _ => None,
-        }
     }
 }
 

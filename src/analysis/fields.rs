@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::effects::{Effect, Places, field_place, is_clone};
+use super::effects::{Effect, Places, field_place};
 use super::facts::Facts;
 use super::pins::Pin;
+use super::shapes::is_clone;
 use crate::ir::{BlockId, Bodies, Body, Call, Dominators, Op, Users, Value};
 use crate::program::{Access, FieldId, MethodId, Program, TypeId};
 
@@ -45,6 +46,17 @@ pub fn chains(program: &Program, body: &Body, value: Value) -> Option<MethodId> 
     }
 }
 
+/// The classes whose constructors a call of one passes over.
+pub fn skipped_classes(program: &Program, body: &Body, call: Value) -> impl Iterator<Item = TypeId> {
+    let (inst, owner) = (&body[call], program[body.method].owner);
+    let called = inst.op.callee().filter(|&it| program.is_constructor(it)).map(|it| program[it].owner);
+    let due = called.and_then(|called| match inst.args.first().map(|&object| body[object].op)? {
+        Op::New(class) => Some(class),
+        _ => program[owner].superclass.filter(|_| called != owner),
+    });
+    due.into_iter().flat_map(|class| program.superclasses(class)).take_while(move |&class| Some(class) != called)
+}
+
 impl Fields {
     pub fn scan(program: &Program, bodies: &Bodies) -> Self {
         let flags: Vec<AtomicU16> = program.fields.iter().map(|_| AtomicU16::new(0)).collect();
@@ -79,18 +91,7 @@ impl Fields {
                             slot.fetch_or(WRITTEN_TWICE, Relaxed);
                         }
                     }
-                    Op::Invoke(Call::Direct, callee) if program.is_constructor(callee.def) => {
-                        let due = match body[inst.args[0]].op {
-                            Op::New(class) => Some(class),
-                            _ => program[method.owner].superclass.filter(|_| program[callee.def].owner != method.owner),
-                        };
-                        skipped.extend(
-                            due.into_iter()
-                                .flat_map(|class| program.superclasses(class))
-                                .take_while(|&class| class != program[callee.def].owner),
-                        );
-                    }
-                    _ => {}
+                    _ => skipped.extend(skipped_classes(program, body, value)),
                 }
             }
             skipped

@@ -12,6 +12,7 @@ pub mod pins;
 mod reflection;
 pub mod restricted;
 pub mod roots;
+pub mod shapes;
 mod spelling;
 pub mod targets;
 pub mod values;

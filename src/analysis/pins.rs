@@ -1,6 +1,6 @@
 //! What the world outside the app's visible code can do to each class and member.
 //!
-//! Root finding sets pins, from rules or from reflection. Passes read pins, never the mode.
+//! Root finding sets pins, from rules or from reflection. Passes read pins, and seldom the mode.
 
 use crate::dex::Annotation;
 use crate::program::{Access, FieldId, MethodId, Origin, Program, TypeId};

@@ -58,7 +58,7 @@ impl Bodies {
         };
         match self.slot(method) {
             Slot::Lifted(body) => {
-                let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
+                let caught = body.caught_types();
                 body.iter().filter_map(|(_, inst)| inst.op.item()).chain(caught.map(Item::Type)).for_each(visit);
             }
             Slot::Copied(code, _) => code.for_each_item(&mut visit),

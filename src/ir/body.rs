@@ -128,6 +128,11 @@ impl Block {
 }
 
 impl Body {
+    /// The types that its handlers name.
+    pub fn caught_types(&self) -> impl Iterator<Item = TypeId> {
+        self.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty)
+    }
+
     /// A body whose entry block is empty.
     pub fn new(method: MethodId) -> Self {
         Self {

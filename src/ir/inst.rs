@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{DataId, PosId, Value};
-use crate::program::{CallSiteId, FieldRef, HandleId, Item, MethodRef, Program, Proto, ProtoId, StringId, TypeId};
+use crate::program::{
+    CallSiteId, FieldRef, HandleId, Item, MethodId, MethodRef, Program, Proto, ProtoId, StringId, TypeId,
+};
 
 /// What sort of register holds a value. Whether bits are an int or a float is up to each use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -262,6 +264,11 @@ impl Op {
             Self::Invoke(_, method) | Self::InvokePolymorphic(method, _) => Item::Method(method),
             _ => return None,
         })
+    }
+
+    /// The method that a plain call resolves to.
+    pub fn callee(self) -> Option<MethodId> {
+        if let Self::Invoke(_, method) = self { Some(method.def) } else { None }
     }
 
     /// For a call, the type of its receiver if it has one, and its proto.

@@ -45,9 +45,12 @@ fn add_library(path: &Path, platform: &mut Platform, dex: &mut Vec<Input>) -> Re
     platform.add_class_files(&classes.collect::<Result<Vec<_>>>()?).map_err(|error| error.within(path.display()))
 }
 
-pub fn load(package: &Package, options: &Options) -> Result<App> {
+pub fn open(input: &Path, options: &Options) -> Result<App> {
+    load(&Package::open(input)?, Rules::read(&options.rules)?, options)
+}
+
+pub fn load(package: &Package, mut rules: Rules, options: &Options) -> Result<App> {
     let driver = pipeline::driver(options)?;
-    let mut rules = Rules::read(&options.rules)?;
     let skips: String = options.skip.iter().map(|pattern| format!("-keep class {pattern} {{ *; }}\n")).collect();
     let skips = Rules::parse("--skip", &skips).map_err(Error::usage)?.keeps;
     let mut dex: Vec<Input> = inputs(package, Origin::App)?.collect();

@@ -19,6 +19,7 @@ use crate::package::{Package, write_atomically};
 use crate::passes::ledger::Ledger;
 use crate::program::{MethodId, Originals, Program};
 use crate::report::Report;
+use crate::rules::Rules;
 use crate::{Error, Options, Result, Shares, Signature, Sizes, Summary, pipeline};
 use phases::Phases;
 pub use shaking::why;
@@ -35,9 +36,10 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         let mut phases = Phases::new(options, pipeline::row_count() + 4);
         phases.start("read");
         let package = Package::open(input)?;
-        plan::check_paths(&package, output, options)?;
+        let rules = Rules::read(&options.rules)?;
+        plan::check_paths(&package, output, options, &rules)?;
         let signer = plan::signer(&package, options)?;
-        let mut app = load::load(&package, options)?;
+        let mut app = load::load(&package, rules, options)?;
         let originals = Originals::new(&app.program);
         let mut summary = Summary {
             min_api: app.program.min_api,
@@ -57,7 +59,7 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
         })??;
         (summary.passes, summary.last_rewrite) = (pipeline::summarise(&app.driver), app.driver.last_rewrite());
         let edited = app.bodies.iter().filter(|body| body.edited).count();
-        shaking::report(&mut app, &mut summary)?;
+        let listings = shaking::report(&mut app, &mut summary);
         phases.start("lower");
         let codes = lower::lower_all(&mut app, options, &mut summary)?;
         phases.start("assemble");
@@ -92,7 +94,8 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Summary>
             options.report.as_deref().zip(report.as_deref()),
             Some((output, &bytes[..])),
         ];
-        write_atomically(&files.into_iter().flatten().collect::<Vec<_>>())?;
+        let listings = listings.iter().map(|(path, text)| (path.as_path(), text.as_bytes()));
+        write_atomically(&listings.chain(files.into_iter().flatten()).collect::<Vec<_>>())?;
         summary.timings = phases.finish();
         // Freeing it all takes a noticeable time, which the caller need not wait for.
         std::thread::spawn(move || drop((app, codes)));
@@ -111,7 +114,7 @@ pub struct MethodIr {
 /// The SSA of each method that `name` matches: `a.B.run`, or `a.B.run(int,java.lang.String)` for one overload.
 pub fn method_ir(input: &Path, name: &str, options: &Options) -> Result<Vec<MethodIr>> {
     in_pool(options, || {
-        let mut app = load::load(&Package::open(input)?, options)?;
+        let mut app = load::open(input, options)?;
         let is_named = |&method: &MethodId| {
             let full = app.program.method_name(method);
             let rest = full.split_once(' ').and_then(|(_, qualified)| qualified.strip_prefix(name));

@@ -11,7 +11,7 @@ use crate::{Error, Options, Result};
 /// Where Google Play looks for a bundle's mapping.
 pub const BUNDLED_MAPPING: &str = "BUNDLE-METADATA/com.android.tools.build.obfuscation/proguard.map";
 
-pub fn check_paths(package: &Package, output: &Path, options: &Options) -> Result<()> {
+pub fn check_paths(package: &Package, output: &Path, options: &Options, rules: &Rules) -> Result<()> {
     let kinds = [("apk", Kind::Apk), ("aab", Kind::Bundle), ("dex", Kind::Dex)];
     let named = |path: &Path| kinds.iter().find(|kind| path.extension().is_some_and(|it| it == kind.0)).map(|it| it.1);
     if named(output).is_some_and(|kind| kind != package.kind()) && named(output) != named(package.path()) {
@@ -27,7 +27,9 @@ pub fn check_paths(package: &Package, output: &Path, options: &Options) -> Resul
     let read = options.rules.iter().chain(&options.used_by).chain(&options.libraries).map(PathBuf::as_path);
     let read = read.chain(options.signer.as_ref().map(Signer::keystore));
     let mut taken: Vec<PathBuf> = read.filter_map(|path| path.canonicalize().ok()).collect();
-    for path in [Some(output), options.mapping.as_deref(), options.report.as_deref()].into_iter().flatten() {
+    let mapping = options.mapping.as_deref().or(file_of(&rules.print_mapping));
+    let listings = [&rules.print_usage, &rules.print_seeds, &rules.print_configuration].map(file_of);
+    for path in [Some(output), mapping, options.report.as_deref()].into_iter().chain(listings).flatten() {
         let real = resolved(path)?;
         if real.is_dir() {
             return Err(Error::in_file(path, "cannot write: it is a folder"));
@@ -37,6 +39,10 @@ pub fn check_paths(package: &Package, output: &Path, options: &Options) -> Resul
         taken.extend([real, resolved(package.path())?]);
     }
     Ok(())
+}
+
+fn file_of(destination: &Option<Destination>) -> Option<&Path> {
+    if let Some(Destination::File(path)) = destination { Some(path) } else { None }
 }
 
 /// The key that was given, or else the user's debug key if the input has its signature.
@@ -86,7 +92,7 @@ pub fn map_ids(program: &Program) -> Vec<String> {
 
 /// Where the mapping goes, if there is one.
 pub fn mapping_path(output: &Path, options: &Options, rules: &Rules) -> Option<PathBuf> {
-    let printed = if let Some(Destination::File(path)) = &rules.print_mapping { Some(path.clone()) } else { None };
+    let printed = file_of(&rules.print_mapping).map(Path::to_owned);
     // Nothing goes beside a device such as `/dev/null`.
     let beside = output.metadata().map_or(true, |it| it.is_file()).then(|| output.with_extension("mapping.txt"));
     options.mapping.clone().or(printed).or(beside)

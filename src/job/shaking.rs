@@ -1,9 +1,8 @@
 //! What tree shaking has to tell the user.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{in_pool, load};
-use crate::package::{Package, write_atomically};
 use crate::passes::App;
 use crate::passes::program::shake;
 use crate::rules::Destination;
@@ -15,7 +14,7 @@ const CAUSES_LISTED: usize = 200;
 /// line holds because of the next, and the last is a root. What nothing keeps gets one line that says so.
 pub fn why(input: &Path, item: &str, options: &Options) -> Result<Vec<Vec<String>>> {
     in_pool(options, || {
-        let chains = shake::why(&mut load::load(&Package::open(input)?, options)?, item)?;
+        let chains = shake::why(&mut load::open(input, options)?, item)?;
         if chains.is_empty() {
             return Err(Error::in_file(
                 input,
@@ -26,17 +25,18 @@ pub fn why(input: &Path, item: &str, options: &Options) -> Result<Vec<Vec<String
     })
 }
 
-/// Writes the listings that rules ask for.
-pub fn report(app: &mut App, summary: &mut Summary) -> Result<()> {
+/// Returns the listings that rules want in files.
+pub fn report(app: &mut App, summary: &mut Summary) -> Vec<(PathBuf, String)> {
     summary.unexplained = std::mem::take(&mut app.shaking.unexplained);
     summary.causes = app.shaking.causes.drain(..).take(CAUSES_LISTED).collect();
     summary.unmatched_rules = std::mem::take(&mut app.shaking.unmatched_rules);
     summary.warnings.append(&mut app.shaking.warnings);
-    for (destination, text) in &app.shaking.listings {
+    let mut files = Vec::new();
+    for (destination, text) in app.shaking.listings.drain(..) {
         match destination {
-            Destination::Stdout => summary.printed.push_str(text),
-            Destination::File(path) => write_atomically(&[(path, text.as_bytes())])?,
+            Destination::Stdout => summary.printed.push_str(&text),
+            Destination::File(path) => files.push((path, text)),
         }
     }
-    Ok(())
+    files
 }

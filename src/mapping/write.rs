@@ -8,6 +8,9 @@ use sha2::{Digest, Sha256};
 
 use super::{Class, Field, Method, Range, Signature, type_descriptor};
 
+/// How many classes are held as text beside the whole.
+const BATCH: usize = 256;
+
 pub struct MappingText {
     pub text: String,
     /// The SHA-256 of the classes, in hexadecimal. Crash reporters match it with the app's.
@@ -17,18 +20,39 @@ pub struct MappingText {
 pub fn write(classes: &[Class], min_api: u32) -> MappingText {
     let mut order: Vec<&Class> = classes.iter().collect();
     order.par_sort_by_key(|class| &class.original);
-    let parts: Vec<String> = order.par_iter().map(ToString::to_string).collect();
-    let hash = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
-    let id: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
-    let mut text = format!(
-        "# compiler: shrinker\n# compiler_version: {}\n# min_api: {min_api}\n# common_typos_disable\n\
-         # {{\"id\":\"com.android.tools.r8.mapping\",\"version\":\"2.2\"}}\n\
-         # pg_map_id: {id}\n# pg_map_hash: SHA-256 {id}\n",
-        env!("CARGO_PKG_VERSION")
-    );
-    text.reserve(parts.iter().map(String::len).sum());
-    text.extend(parts);
+    let header = |id: &str| {
+        format!(
+            "# compiler: shrinker\n# compiler_version: {}\n# min_api: {min_api}\n# common_typos_disable\n\
+             # {{\"id\":\"com.android.tools.r8.mapping\",\"version\":\"2.2\"}}\n\
+             # pg_map_id: {id}\n# pg_map_hash: SHA-256 {id}\n",
+            env!("CARGO_PKG_VERSION")
+        )
+    };
+    let (mut text, mut hash, mut printed) = (header(&"0".repeat(64)), Sha256::new(), Vec::<String>::new());
+    // Pages that are never written cost nothing, and growing would hold the text twice.
+    text.reserve(classes.iter().map(Class::longest_text).sum());
+    // Each batch is printed while the one before it is appended. The empty one lets the last be.
+    for batch in order.chunks(BATCH).chain([&[][..]]) {
+        let append = || {
+            for part in printed {
+                hash.update(&part);
+                text.push_str(&part);
+            }
+        };
+        printed = rayon::join(|| batch.par_iter().map(ToString::to_string).collect(), append).0;
+    }
+    let id: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    let header = header(&id);
+    text.replace_range(..header.len(), &header);
     MappingText { text, id }
+}
+
+impl Class<'_> {
+    /// A generous guess at the length of its text.
+    fn longest_text(&self) -> usize {
+        let frames = self.methods.iter().flat_map(|method| &method.ranges).map(|range| range.frames.len());
+        400 * (1 + self.fields.len() + self.methods.len() + frames.sum::<usize>())
+    }
 }
 
 impl Display for Class<'_> {

@@ -15,9 +15,10 @@ use crate::analysis::pins::{Pin, Pins};
 use crate::analysis::values::{self, Values};
 use crate::ir::{Bodies, Body};
 use crate::mapping::Mapping;
-use crate::program::{Program, TypeId};
+use crate::program::{MethodId, Program, TypeId};
 use crate::rules::{Assumptions, Rules};
 use driver::Driver;
+use program::rename::kept::KeptNames;
 
 /// All that passes work on.
 pub struct App {
@@ -35,6 +36,8 @@ pub struct App {
     pub shaking: program::shake::Shaking,
     /// The classes that the user wants left as they are.
     pub skipped: FxHashSet<TypeId>,
+    /// As the pipeline starts. Passes only take annotations away, so no more are spelled later.
+    spelled_names: Option<KeptNames>,
     is_frozen: bool,
     is_outdated: bool,
     knowledge: Option<Knowledge>,
@@ -59,6 +62,7 @@ impl App {
             input_mapping: None,
             shaking: Default::default(),
             skipped: FxHashSet::default(),
+            spelled_names: None,
             is_frozen: false,
             is_outdated: false,
             knowledge: None,
@@ -93,8 +97,15 @@ impl App {
         if !std::mem::replace(&mut self.is_frozen, true) {
             self.bodies.lift(&self.program, &self.program.app_methods().collect::<Vec<_>>())?;
             program::freeze::freeze(self);
+            self.spelled_names = self.renames.then(|| KeptNames::new(&self.program, &self.pins));
         }
         Ok(())
+    }
+
+    /// Whether the method may have its present name in the output.
+    pub fn may_keep_name(&self, method: MethodId) -> bool {
+        self.pins.method(method).contains(Pin::NAME)
+            || self.spelled_names.as_ref().is_none_or(|kept| kept.contains(&self.program, method))
     }
 
     /// Whether the bodies whose references fail to link have been found.

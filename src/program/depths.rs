@@ -155,7 +155,8 @@ mod tests {
             let def = program[methods[0]].clone();
             let answers = |program: &Program, class, method| {
                 let resolved = program.resolve_method(class, def.name, def.proto);
-                (program.dispatch(class, method), resolved, program.all_interfaces(class).to_vec(), program.extends_platform(class))
+                let interfaces = program.all_interfaces(class).to_vec();
+                (program.dispatch(class, method), resolved, interfaces, program.extends_platform(class))
             };
             let mut quick = Vec::new();
             for &method in &methods {

@@ -41,7 +41,7 @@ impl Tracer<'_> {
             }
             _ => op.item().is_some(),
         };
-        let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
+        let caught = body.caught_types();
         body.iter().map(|(_, inst)| inst.op).chain(caught.map(Op::InstanceOf)).filter(is_new).collect()
     }
 

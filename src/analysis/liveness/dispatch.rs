@@ -19,7 +19,8 @@ pub struct Dispatch {
     pub(super) deep: DeepCalls,
     /// The classes whose overrides of the library's methods have been marked.
     offered: FxHashSet<TypeId>,
-    /// Methods that unseen code calls, with the pins that their overrides have got for it, and the driver if no other does.
+    /// Methods that unseen code calls, with the pins that their overrides have got for it, and the driver
+    /// if no other does.
     outside: FxHashMap<MethodId, (Pin, Option<Reason>)>,
     /// Absent unless someone wants `targets` and `called_as`.
     edges: Option<FxHashSet<(MethodId, MethodId)>>,

@@ -189,7 +189,9 @@ impl Applier<'_, '_> {
         }
         self.pin(member, pin | Pin::LIVE | Pin::NAME | Pin::SHAPE);
         // The runtime goes by a class's nesting to skip the parameters that the compiler added.
-        if matches!(member, Member::Method(it) if program.is_constructor(it) && !program[it].parameter_annotations.is_empty())
+        if let Member::Method(method) = member
+            && program.is_constructor(method)
+            && !program[method].parameter_annotations.is_empty()
         {
             self.pin(member.owner(program), Pin::NESTING | Pin::ENCLOSING);
         }

@@ -120,7 +120,10 @@ impl Walk<'_> {
             let at = self.reached_through(site, &calls);
             let found = self.effects_at(at, call);
             // Callers may each know a different half: one the class, and another the name.
-            let is_vague = |effect: &Effect| matches!(effect, Effect::Members(it) if !it.classes.is_exact() || it.names.as_ref().is_some_and(|it| !it.is_exact()));
+            let is_vague = |effect: &Effect| match effect {
+                Effect::Members(it) => !it.classes.is_exact() || it.names.as_ref().is_some_and(|it| !it.is_exact()),
+                _ => false,
+            };
             let outermost = calls.last().unwrap_or(&site).method;
             let callers = self.callers(outermost);
             let is_split = calls.len() < MAX_WRAPPERS

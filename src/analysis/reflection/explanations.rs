@@ -93,8 +93,7 @@ impl Walk<'_> {
     /// The classes in a `Class` or `Type`. One that the library made holds nothing that has not entered it.
     fn types(&mut self, at: At, entrances: &Entrances) -> Classes {
         let (program, body) = (self.program, self.body(at.method));
-        let is_own = matches!(body[body.uncast(at.value)].op, Op::Invoke(_, it) if entrances.inside.contains(&program[it.def].owner));
-        if is_own {
+        if body[body.uncast(at.value)].op.callee().is_some_and(|it| entrances.inside.contains(&program[it].owner)) {
             return Classes::default();
         }
         let origins = self.within(STEPS, |walk| walk.origins(at));

@@ -21,6 +21,10 @@ pub fn is_wildcard(byte: &u8) -> bool {
 
 /// What the wildcards of `pattern` stand for in `name`, if it matches.
 pub fn match_text<'n>(pattern: &[u8], name: &'n [u8]) -> Option<Vec<&'n [u8]>> {
+    let differs = |wanted: Option<&u8>, found| wanted.is_some_and(|it| !is_wildcard(it)) && wanted != found;
+    if differs(pattern.first(), name.first()) || differs(pattern.last(), name.last()) {
+        return None;
+    }
     let mut parts = pattern.split(is_wildcard);
     let mut rest = name.strip_prefix(parts.next()?)?;
     let Some(last) = parts.next_back() else { return rest.is_empty().then(Vec::new) };

@@ -1,4 +1,4 @@
-//! Finds the pins. The two modes differ here and nowhere else.
+//! Finds the pins. This is where the two modes differ most; docs/architecture.md lists the other places.
 
 mod embedded;
 pub(super) mod entry_points;
@@ -29,7 +29,7 @@ pub struct Roots {
 }
 
 /// Works out what is live and what is pinned, and lifts the live code. With `complete_rules`, the rules name
-/// all that reflection reaches, other than what R8 finds by itself. With `renames`, messages may show other class names.
+/// all that reflection reaches, other than what R8 finds by itself. With `renames`, messages may show other names.
 pub fn find(
     program: &Program,
     bodies: &mut Bodies,

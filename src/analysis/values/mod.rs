@@ -4,6 +4,7 @@ pub mod arithmetic;
 mod evaluate;
 mod fact;
 mod fixed_point;
+mod library_calls;
 
 pub use evaluate::Evaluation;
 pub use fact::{Fact, Object};

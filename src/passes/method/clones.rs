@@ -13,8 +13,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::sink_allocations::Allocation;
-use crate::analysis::effects::{Shape, is_clone};
 use crate::analysis::facts::Facts;
+use crate::analysis::shapes::{Shape, is_clone};
 use crate::analysis::targets::Callees;
 use crate::ir::{BlockId, Body, Inst, Kind, Op, Users, Value};
 use crate::program::FieldId;

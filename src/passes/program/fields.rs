@@ -56,14 +56,20 @@ pub fn run(app: &mut App) -> Result<usize> {
         bodies.flat_map(|body| static_values(facts, body)).filter(|entry| !unread.contains(&entry.0)).collect();
 
     let removed = app.rewrite_bodies(|body, facts, driver| {
-        let is_initialiser = |field: FieldId| facts.program.class_initializer(facts.program[field].owner) == Some(body.method);
-        let is_needless = |op: Op| matches!(op, Op::Put(field) | Op::PutStatic(field) if unread.contains(&field.def) || constants.contains_key(&field.def) && is_initialiser(field.def));
+        let is_initialiser = facts.program[body.method].name == facts.program.known.clinit;
+        let is_own = |field: FieldId| facts.program[field].owner == facts.program[body.method].owner;
+        let is_lost =
+            |field| unread.contains(&field) || is_initialiser && is_own(field) && constants.contains_key(&field);
+        let is_needless = |op: Op| matches!(op, Op::Put(field) | Op::PutStatic(field) if is_lost(field.def));
         let stores: Vec<Value> = body.iter().filter(|(_, inst)| is_needless(inst.op)).map(|(value, _)| value).collect();
         if stores.is_empty() {
             return 0;
         }
         let non_null = NonNull::new(facts, body);
-        let debts: Vec<_> = stores.into_iter().filter_map(|store| Some((store, owed::debt(facts, body, store, non_null.argument(store, 0))?))).collect();
+        let debts: Vec<_> = stores
+            .into_iter()
+            .filter_map(|store| Some((store, owed::debt(facts, body, store, non_null.argument(store, 0))?)))
+            .collect();
         debts.iter().for_each(|&(store, debt)| owed::pay(facts, body, store, debt));
         driver.finish_edit("fields", body, facts.program);
         debts.len()

@@ -33,14 +33,14 @@ pub fn freeze(app: &mut App) {
         method.origin != Origin::App
             || broken.contains(&body.method)
             || collecting.contains(&body.method)
-            || body.blocks.iter().flat_map(|block| block.catches()).any(|it| it.ty.is_some() && it.ty == out_of_memory)
+            || body.caught_types().any(|ty| Some(ty) == out_of_memory)
             || pins.method(body.method).contains(Pin::PROBED)
             || skipped.contains(&method.owner)
             || !*has_mapping && program.has_mapped_offsets(body.method, body.lines)
             || program.names.descriptor(method.owner).starts_with(b"Lj$/")
     };
-    let frozen: Vec<MethodId> =
-        bodies.par_iter_mut().filter(must_stay).map(|body| (body.is_frozen = true, body.method).1).collect();
+    bodies.par_iter_mut().filter(must_stay).for_each(|body| body.is_frozen = true);
+    let frozen: Vec<MethodId> = bodies.iter().filter(|body| body.is_frozen).map(|body| body.method).collect();
     for method in frozen {
         let mut types: Vec<TypeId> =
             program.argument_types(method).chain([program[method].owner, program.proto_of(method).returns]).collect();

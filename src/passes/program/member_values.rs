@@ -32,7 +32,11 @@ pub fn run(app: &mut App) -> Result<usize> {
             {
                 return 0;
             }
-            false => (body.throw_null(BlockId::ENTRY, 0), body[BlockId::ENTRY].guard = None, 1).2,
+            false => {
+                body.throw_null(BlockId::ENTRY, 0);
+                body[BlockId::ENTRY].guard = None;
+                1
+            }
         };
         if rewrites > 0 {
             driver.finish_edit("member-values", body, facts.program);

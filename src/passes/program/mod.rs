@@ -3,6 +3,7 @@
 pub mod bridges;
 pub mod enums;
 pub mod fields;
+mod freedom;
 pub mod freeze;
 pub mod inline;
 pub mod kotlin_checks;

@@ -12,8 +12,8 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::freedom::{is_free, is_free_family, may_meet_platform};
 use super::rewiring::{Argument, Redirect, Rewiring};
-use super::signatures::{is_free, is_free_family, may_meet_platform};
 use crate::Result;
 use crate::analysis::families::method_families;
 use crate::analysis::pins::Pin;
@@ -40,7 +40,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     // Two methods that come to look alike are parted by name.
     let may_change = |&method: &MethodId| {
         (program.is_constructor(method) || !app.pins.method(method).contains(Pin::NAME))
-            && !(program[method].access.is_virtual() && may_meet_platform(app, method, program.proto_of(method)))
+            && !(program[method].access.is_virtual() && may_meet_platform(app, &[method], program.proto_of(method)))
     };
     let free: Vec<&[MethodId]> = all
         .filter(|members| is_short(members[0]) && is_free_family(app, members) && members.iter().all(may_change))
@@ -48,8 +48,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     let movable: FxHashSet<MethodId> = free.iter().copied().flatten().copied().collect();
 
     let called = |body: &Body| {
-        let callees =
-            body.insts.iter().filter_map(|inst| if let Op::Invoke(_, it) = inst.op { Some(it.def) } else { None });
+        let callees = body.insts.iter().filter_map(|inst| inst.op.callee());
         let fixed = callees.chain([body.method]).filter(|method| !movable.contains(method));
         fixed.map(|method| program[method].proto).collect::<Vec<_>>()
     };
@@ -99,7 +98,9 @@ pub fn run(app: &mut App) -> Result<usize> {
         }
         body.edited = true;
     });
-    drop_idle_flags(app);
+    if app.driver.allows(|| "prototypes: drop idle flags".into()) {
+        drop_idle_flags(app);
+    }
     rewiring.apply(app, "prototypes");
     Ok(count)
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::signatures::may_meet_platform;
+use super::freedom::may_meet_platform;
 use crate::analysis::families::{Family, Partition, field_families, method_families};
 use crate::analysis::pins::{Node, Pin, Pins};
 use crate::ir::{Args, Body, Call, Kind, Op, Value};
@@ -108,7 +108,7 @@ impl Rewiring {
             let (program, is_changed) = (&app.program, changed.contains(&method.into()));
             is_changed
                 && program[method].access.is_virtual()
-                && may_meet_platform(app, method, program.proto_of(method))
+                && may_meet_platform(app, &[method], program.proto_of(method))
         };
         let exposed: Vec<MethodId> = app.program.app_methods().filter(is_exposed).collect();
         let program = &mut app.program;

@@ -12,14 +12,14 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::freedom::{is_free, is_free_family, may_meet_platform};
 use crate::Result;
 use crate::analysis::facts::Facts;
-use crate::analysis::families::method_families;
+use crate::analysis::families::{Family, method_families};
 use crate::analysis::non_null::NonNull;
-use crate::analysis::pins::Pin;
 use crate::ir::{Body, Call, Inst, Kind, Op, Value};
 use crate::passes::App;
-use crate::program::{Access, MethodId, Origin, Program, Proto, ProtoId, TypeId};
+use crate::program::{Access, MethodId, Program, Proto, ProtoId, TypeId};
 
 /// A class with more subtypes than this is not searched for a clash.
 const MAX_SUBTYPES: usize = 200;
@@ -32,112 +32,13 @@ struct Change {
     access: Access,
 }
 
-/// Whether passes may change the method's signature or class.
-pub fn is_free(app: &App, method: MethodId) -> bool {
-    let def = &app.program[method];
-    def.origin == Origin::App
-        && !app
-            .pins
-            .method(method)
-            .intersects(Pin::LIVE | Pin::SHAPE | Pin::CALLED | Pin::OVERRIDDEN | Pin::OPAQUE | Pin::PASSED_BY)
-        && !app.pins.class(def.owner).contains(Pin::FROZEN)
-        && !app.assumptions.methods.contains_key(&method)
-        && !def.access.contains(Access::NATIVE)
-        && def.annotations.is_empty()
-        && def.parameter_annotations.is_empty()
-}
-
-/// Whether the methods, which share a signature, may all change it in the same way.
-pub fn is_free_family(app: &App, members: &[MethodId]) -> bool {
-    members.iter().all(|&method| {
-        let def = &app.program[method];
-        is_free(app, method)
-            && (members.len() == 1 || def.access.is_virtual())
-            && app.program.is_complete(def.owner)
-            && (!def.has_body() || app.bodies.get(method).is_some_and(|body| !body.is_frozen))
-    })
-}
-
-/// Whether, as a virtual method with this proto, it could override one that the platform hides or has yet to add.
-pub fn may_meet_platform(app: &App, method: MethodId, proto: &Proto) -> bool {
-    let (program, def) = (&app.program, &app.program[method]);
-    let is_ours = |&ty: &TypeId| program.app_class(program.names.base_type(ty)).is_some();
-    let is_default = program.is_interface(def.owner) && def.has_body();
-    (!app.renames || app.pins.method(method).contains(Pin::NAME))
-        && (is_default || program.extends_platform(def.owner))
-        && !proto.parameters.iter().chain([&proto.returns]).any(is_ours)
-}
+type Changes = FxHashMap<MethodId, Change>;
 
 pub fn run(app: &mut App) -> Result<usize> {
     app.analyse_roughly()?;
-    let used_results = |body: &Body| {
-        let uses = body.use_counts();
-        let used = |(value, inst): (Value, &Inst)| {
-            if let (Op::Invoke(_, callee), 1..) = (inst.op, uses[value.index()]) { Some(callee.def) } else { None }
-        };
-        body.iter().filter_map(used).collect::<Vec<_>>()
-    };
-    let (mut has_used_result, mut has_kin) =
-        (vec![false; app.program.methods.len()], vec![false; app.program.methods.len()]);
-    let (used, families) = rayon::join(
-        || app.bodies.par_iter().flat_map_iter(used_results).collect::<Vec<_>>(),
-        || method_families(&app.program),
-    );
-    used.into_iter().for_each(|method| has_used_result[method.index()] = true);
-    families
-        .iter()
-        .filter(|family| family.members.len() > 1)
-        .flat_map(|family| &family.members)
-        .for_each(|method| has_kin[method.index()] = true);
-
-    let facts = app.facts();
-    let wish = |body: &Body| {
-        let is_alone = !has_kin[body.method.index()] || !facts.program[body.method].access.is_virtual();
-        (is_alone && is_free(app, body.method))
-            .then(|| wish(facts, body, has_kin[body.method.index()], has_used_result[body.method.index()]))?
-            .filter(|(method, proto, change)| !change.access.is_virtual() || !may_meet_platform(app, *method, proto))
-    };
-    let wishes: Vec<(MethodId, Proto, Change)> = app.bodies.par_iter().filter_map(wish).collect();
-    let (mut changes, mut claimed) = (FxHashMap::default(), FxHashSet::default());
-    for (method, proto, change) in wishes {
-        let proto = app.program.names.intern_proto(proto);
-        let (program, def) = (&app.program, &app.program[method]);
-        // Related classes have the same class at the top of their line, just below the platform's.
-        let line = program.shallow_superclasses(def.owner).take_while(|&ty| program.app_class(ty).is_some()).last();
-        let claim = (def.name, proto, line.filter(|_| !program.is_constructor(method)).unwrap_or(def.owner));
-        if (proto == def.proto || !is_taken(program, method, proto))
-            && claimed.insert(claim)
-            && app.driver.allows(|| format!("signatures: {}", program.method_name(method)))
-        {
-            changes.insert(method, Change { proto, ..change });
-        }
-    }
-    let kin = families.par_iter().map(|family| &family.members[..]);
-    let kin = kin.filter(|members| members.len() > 1 || app.program.is_interface(app.program[members[0]].owner));
-    let wishes: Vec<_> =
-        kin.filter_map(|members| Some((members, family_wish(app, members, &has_used_result)?))).collect();
-    // Families reach far, so a new signature must be one that no class has.
-    let mut taken: FxHashSet<_> = app.program.methods.iter().map(|method| (method.name, method.proto)).collect();
-    taken.extend(claimed.iter().map(|claim| (claim.0, claim.1)));
-    for (members, (proto, kept, drops_result)) in wishes {
-        let (proto, program) = (app.program.names.intern_proto(proto), &app.program);
-        if taken.insert((program[members[0]].name, proto))
-            && app.driver.allows(|| format!("signatures: {}", program.method_name(members[0])))
-        {
-            let change = |&method: &MethodId| {
-                (
-                    method,
-                    Change {
-                        kept: kept.clone(),
-                        drops_result,
-                        proto,
-                        access: program[method].access - Access::VARARGS,
-                    },
-                )
-            };
-            changes.extend(members.iter().map(change));
-        }
-    }
+    let (has_used_result, families) = rayon::join(|| used_results(app), || method_families(&app.program));
+    let mut changes = change_lone_methods(app, &families, &has_used_result);
+    change_families(app, &families, &has_used_result, &mut changes);
     let checks = |body: &Body| (body.method, receivers_to_check(app.facts(), body, &changes));
     let checks: FxHashMap<MethodId, FxHashSet<Value>> =
         app.bodies.par_iter().map(checks).filter(|entry| !entry.1.is_empty()).collect();
@@ -153,6 +54,70 @@ pub fn run(app: &mut App) -> Result<usize> {
         }
     });
     Ok(changes.len())
+}
+
+/// By method: whether any call uses its result.
+fn used_results(app: &App) -> Vec<bool> {
+    let in_body = |body: &Body| {
+        let uses = body.use_counts();
+        let used = body.iter().filter(|(value, _)| uses[value.index()] > 0);
+        used.filter_map(|(_, inst)| inst.op.callee()).collect::<Vec<_>>()
+    };
+    let mut is_used = vec![false; app.program.methods.len()];
+    let used: Vec<MethodId> = app.bodies.par_iter().flat_map_iter(in_body).collect();
+    used.into_iter().for_each(|method| is_used[method.index()] = true);
+    is_used
+}
+
+/// The methods that override nothing, and that nothing overrides.
+fn change_lone_methods(app: &mut App, families: &[Family<MethodId>], has_used_result: &[bool]) -> Changes {
+    let mut has_kin = vec![false; app.program.methods.len()];
+    let related = families.iter().filter(|family| family.members.len() > 1).flat_map(|family| &family.members);
+    related.for_each(|method| has_kin[method.index()] = true);
+    let facts = app.facts();
+    let wish = |body: &Body| {
+        let is_alone = !has_kin[body.method.index()] || !facts.program[body.method].access.is_virtual();
+        (is_alone && is_free(app, body.method))
+            .then(|| wish(facts, body, has_kin[body.method.index()], has_used_result[body.method.index()]))?
+            .filter(|(method, proto, change)| !change.access.is_virtual() || !may_meet_platform(app, &[*method], proto))
+    };
+    let wishes: Vec<(MethodId, Proto, Change)> = app.bodies.par_iter().filter_map(wish).collect();
+    let (mut changes, mut claimed) = (Changes::default(), FxHashSet::default());
+    for (method, proto, change) in wishes {
+        let proto = app.program.names.intern_proto(proto);
+        let (program, def) = (&app.program, &app.program[method]);
+        // Related classes have the same class at the top of their line, just below the platform's.
+        let line = program.shallow_superclasses(def.owner).take_while(|&ty| program.app_class(ty).is_some()).last();
+        let claim = (def.name, proto, line.filter(|_| !program.is_constructor(method)).unwrap_or(def.owner));
+        if (proto == def.proto || !is_taken(program, method, proto))
+            && claimed.insert(claim)
+            && app.driver.allows(|| format!("signatures: {}", program.method_name(method)))
+        {
+            changes.insert(method, Change { proto, ..change });
+        }
+    }
+    changes
+}
+
+fn change_families(app: &mut App, families: &[Family<MethodId>], has_used_result: &[bool], changes: &mut Changes) {
+    let kin = families.par_iter().map(|family| &family.members[..]);
+    let kin = kin.filter(|members| members.len() > 1 || app.program.is_interface(app.program[members[0]].owner));
+    let wishes: Vec<_> =
+        kin.filter_map(|members| Some((members, family_wish(app, members, has_used_result)?))).collect();
+    // Families reach far, so a new signature must be one that no class has.
+    let mut taken: FxHashSet<_> = app.program.methods.iter().map(|method| (method.name, method.proto)).collect();
+    taken.extend(changes.iter().map(|(&method, change)| (app.program[method].name, change.proto)));
+    for (members, (proto, kept, drops_result)) in wishes {
+        let (proto, program) = (app.program.names.intern_proto(proto), &app.program);
+        if taken.insert((program[members[0]].name, proto))
+            && app.driver.allows(|| format!("signatures: {}", program.method_name(members[0])))
+        {
+            for &method in members {
+                let access = program[method].access - Access::VARARGS;
+                changes.insert(method, Change { kept: kept.clone(), drops_result, proto, access });
+            }
+        }
+    }
 }
 
 fn note_used_arguments(body: &Body, is_used: &mut [bool]) {
@@ -178,7 +143,7 @@ fn family_wish(app: &App, members: &[MethodId], has_used_result: &[bool]) -> Opt
     members.iter().filter_map(|&method| app.bodies.get(method)).for_each(|body| note_used_arguments(body, &mut kept));
     let keeps_result = members.iter().any(|method| has_used_result[method.index()]);
     let proto = shortened(&app.program, members[0], &kept, keeps_result);
-    let is_safe = !members.iter().any(|&method| may_meet_platform(app, method, &proto));
+    let is_safe = !may_meet_platform(app, members, &proto);
     (is_safe && proto != *app.program.proto_of(members[0])).then_some((proto, kept, !keeps_result))
 }
 
@@ -229,19 +194,15 @@ fn is_taken(program: &Program, method: MethodId, proto: ProtoId) -> bool {
 }
 
 /// The calls that lose a receiver which may be null.
-fn receivers_to_check(facts: Facts, body: &Body, changes: &FxHashMap<MethodId, Change>) -> FxHashSet<Value> {
-    let loses_receiver = |op: Op| matches!(op, Op::Invoke(call, callee) if call != Call::Static && changes.get(&callee.def).is_some_and(|change| !change.kept[0]));
+fn receivers_to_check(facts: Facts, body: &Body, changes: &Changes) -> FxHashSet<Value> {
+    let drops_receiver = |method: MethodId| changes.get(&method).is_some_and(|change| !change.kept[0]);
+    let loses_receiver = |op: Op| matches!(op, Op::Invoke(call, it) if call != Call::Static && drops_receiver(it.def));
     let calls: Vec<Value> = body.iter().filter(|(_, inst)| loses_receiver(inst.op)).map(|(value, _)| value).collect();
     let non_null = (!calls.is_empty()).then(|| NonNull::new(facts, body));
     calls.into_iter().filter(|&call| !non_null.as_ref().is_some_and(|known| known.argument(call, 0))).collect()
 }
 
-fn rewrite(
-    program: &Program,
-    body: &mut Body,
-    changes: &FxHashMap<MethodId, Change>,
-    checks: Option<&FxHashSet<Value>>,
-) -> bool {
+fn rewrite(program: &Program, body: &mut Body, changes: &Changes, checks: Option<&FxHashSet<Value>>) -> bool {
     let (own, from) = (changes.get(&body.method), program[body.method].owner);
     let mut changed = own.is_some();
     for block in body.block_ids() {

@@ -21,6 +21,7 @@ use crate::rules::Member;
 pub struct Names {
     exact: FxHashSet<StringId>,
     patterns: Vec<Vec<u8>>,
+    has_bare_wildcard: bool,
 }
 
 impl Search<'_, '_> {
@@ -28,7 +29,12 @@ impl Search<'_, '_> {
         let program = self.tracer.program;
         let split = |names: &Texts| {
             let (patterns, exact): (Vec<_>, _) = names.0.iter().cloned().partition(|it| it.iter().any(is_wildcard));
-            Names { exact: exact.iter().filter_map(|name| program.names.find_string(name)).collect(), patterns }
+            let has_bare_wildcard = patterns.iter().any(|pattern| pattern.len() == 1);
+            Names {
+                has_bare_wildcard,
+                exact: exact.iter().filter_map(|name| program.names.find_string(name)).collect(),
+                patterns,
+            }
         };
         let names = self.visited.names.take().or_else(|| lookup.names.as_ref().map(split));
         self.reach_named(lookup, names.as_ref());
@@ -105,10 +111,12 @@ impl Search<'_, '_> {
         };
         for member in fields.iter().copied().map(Member::Field).chain(methods.iter().copied().map(Member::Method)) {
             let name = member.name(program);
-            let could_be =
-                |pattern: &Vec<u8>| pattern.len() == 1 || match_text(pattern, program.names.string(name)).is_some();
+            let could_be = |names: &Names| {
+                let matches = |pattern: &Vec<u8>| match_text(pattern, program.names.string(name)).is_some();
+                names.has_bare_wildcard || names.patterns.iter().any(matches)
+            };
             match names.filter(|names| !names.exact.contains(&name)) {
-                Some(names) if !names.patterns.iter().any(could_be) => {}
+                Some(names) if !could_be(names) => {}
                 _ if !self.is_of_kind(member, lookup) => {}
                 inexact if let Some(pin) = self.misfit(member, lookup) => {
                     if (inexact.is_none() || lookup.is_scan) && self.explanation_allows(class, member) {

@@ -42,7 +42,8 @@ pub struct Visited {
 
 /// Says whether the bit is new.
 fn note(bits: &mut FixedBitSet, index: usize) -> bool {
-    !bits.contains(index) && (bits.grow_and_insert(index), true).1
+    bits.grow(index + 1);
+    !bits.put(index)
 }
 
 pub struct Search<'a, 'p> {

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::analysis::families::{Family, method_families};
+use crate::analysis::fields::skipped_classes;
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::restricted::restricted_uses;
 use crate::analysis::targets::Targets;
@@ -36,7 +37,8 @@ bitflags::bitflags! {
 
 /// What a method that overrides one of the library has.
 const OVERRIDE_PINS: Pin = Pin::CALLED.union(Pin::NAME).union(Pin::SHAPE);
-/// These say what to do with annotations, and a class that has any is fixed. So is one that a look-up finds anything in.
+/// These say what to do with annotations, and a class that has any is fixed. So is one that a look-up finds
+/// anything in.
 const IDLE_PINS: Pin = Pin::ANNOTATIONS
     .union(Pin::PASSED_BY)
     .union(Pin::REFLECTED)
@@ -56,7 +58,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(app: &App) -> Self {
+    pub fn new(app: &App, targets: &Targets) -> Self {
         let program = &app.program;
         let count = program.names.type_count();
         let ((families, kept), (restricted, classes)) = rayon::join(
@@ -101,7 +103,7 @@ impl Survey {
             }
         }
         this.fix_signatures(app, &kept);
-        this.fix_failing_dispatch(app);
+        this.fix_failing_dispatch(program, targets);
         this
     }
 
@@ -135,8 +137,7 @@ impl Survey {
     }
 
     /// A call that ends in an `AbstractMethodError` must not find the method of another class.
-    fn fix_failing_dispatch(&mut self, app: &App) {
-        let (program, targets) = (&app.program, &Targets::new(&app.program, &app.bodies, &app.pins));
+    fn fix_failing_dispatch(&mut self, program: &Program, targets: &Targets) {
         let failing = targets.sites.par_iter().filter(|site| site.is_open).flat_map_iter(|site| {
             let fails = move |run: &&[TypeId]| {
                 program.dispatch(run[0], site.method.def).is_none_or(|target| {
@@ -196,22 +197,16 @@ fn look_at_body(program: &Program, body: &Body, uses: &mut Vec<(TypeId, Use)>) {
     let owner = program[body.method].owner;
     uses.extend(body.is_frozen.then_some((owner, Use::FIXED)));
     uses.extend(compared_types(program, body).into_iter().map(|ty| (ty, Use::COMPARED)));
-    for inst in &body.insts {
+    for (value, inst) in body.iter() {
         match inst.op {
             Op::Cast(ty) | Op::InstanceOf(ty) => uses.push((ty, Use::TESTED)),
             Op::NewArray(ty) | Op::FilledArray(ty) => uses.push((ty, Use::IN_ARRAYS)),
             Op::New(ty) => uses.push((ty, Use::MADE)),
             Op::Class(ty) => uses.push((ty, Use::SEEN)),
             Op::Invoke(Call::Direct, callee) if program.is_constructor(callee.def) => {
-                let due = match body[inst.args[0]].op {
-                    Op::New(class) => Some(class),
-                    Op::Param(0) => program[owner].superclass.filter(|_| program[callee.def].owner != owner),
-                    _ => Some(callee.owner).inspect(|&class| uses.push((class, Use::FIXED))),
-                };
-                let skipped = due.into_iter().flat_map(|class| program.superclasses(class));
-                uses.extend(
-                    skipped.take_while(|&ty| ty != program[callee.def].owner).map(|ty| (ty, Use::UNCONSTRUCTED)),
-                );
+                let is_plain = matches!(body[inst.args[0]].op, Op::New(_) | Op::Param(0));
+                uses.extend((!is_plain).then_some((callee.owner, Use::FIXED)));
+                uses.extend(skipped_classes(program, body, value).map(|ty| (ty, Use::UNCONSTRUCTED)));
             }
             Op::Invoke(_, callee) if checks_caller(program, callee.def) => uses.push((owner, Use::FIXED)),
             Op::InvokeCustom(_) | Op::InvokePolymorphic(..) | Op::Handle(_) | Op::MethodType(_) => {
@@ -220,14 +215,17 @@ fn look_at_body(program: &Program, body: &Body, uses: &mut Vec<(TypeId, Use)>) {
             _ => {}
         }
     }
-    let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
+    let caught = body.caught_types();
     uses.extend(caught.map(|ty| (ty, Use::TESTED)));
 }
 
 /// The types of the receivers of `getClass()`, where the result is not just asked for its name. Under complete
 /// rules no pin says this, and a receiver that may be any object is left to the rules.
 fn compared_types(program: &Program, body: &Body) -> Vec<TypeId> {
-    let calls = |op: Op, names: &[&[u8]]| matches!(op, Op::Invoke(_, it) if program[it.def].origin == Origin::Library && names.contains(&program.names.string(program[it.def].name)));
+    let calls = |op: Op, names: &[&[u8]]| {
+        let callee = op.callee().map(|method| &program[method]);
+        callee.is_some_and(|it| it.origin == Origin::Library && names.contains(&program.names.string(it.name)))
+    };
     let is_class = |arg: &&Value| body[**arg].args.len() == 1 && calls(body[**arg].op, &[b"getClass"]);
     let users = body.insts.iter().filter(|user| user.args.iter().any(|arg| is_class(&arg)));
     let users = users.filter(|user| !calls(user.op, &[b"getName", b"getSimpleName", b"getCanonicalName", b"append"]));

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::survey::{Survey, Use, may_vanish};
 use crate::Result;
 use crate::analysis::pins::Pin;
+use crate::analysis::targets::Targets;
 use crate::ir::{Body, Call, Op};
 use crate::passes::App;
 use crate::passes::program::rewiring::{Redirect, Rewiring};
@@ -21,7 +22,7 @@ use crate::program::{Access, FieldId, MethodId, MethodRef, Program, TypeId};
 
 pub fn run(app: &mut App) -> Result<usize> {
     app.lift_and_freeze()?;
-    let survey = Survey::new(app);
+    let survey = Survey::new(app, &Targets::new(&app.program, &app.bodies, &app.pins));
     // A class takes part as a source or as a target, and gains each signature once.
     let (mut pairs, mut sources, mut targets) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
     let mut gained = FxHashSet::default();

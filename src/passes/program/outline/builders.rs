@@ -24,7 +24,7 @@ pub fn gather(facts: Facts, body: &mut Body) -> bool {
             let is_last = inst.op.is_terminator() || body[block].guards(value);
             let is_on_builder = builder.is_some() && inst.args.first().copied() == builder;
             let traits = if let Op::Invoke(_, method) = inst.op { facts.traits(method.def) } else { Trait::empty() };
-            let starts_with_constant = matches!(inst.op, Op::Invoke(_, method) if facts.program.is_constructor(method.def))
+            let starts_with_constant = inst.op.callee().is_some_and(|it| facts.program.is_constructor(it))
                 && inst.args.iter().skip(1).all(|&arg| matches!(body[arg].op, Op::String(_)));
             let keeps_to_itself = is_on_builder
                 && uses[value.index()] == 0

@@ -92,7 +92,8 @@ impl Reader {
                 // One constant may be an int here and a float there.
                 (op, _) => {
                     let known = self.inputs.iter().position(|&input| input == arg && !matches!(op, Op::Const(_)));
-                    Operand::Input(known.unwrap_or_else(|| (self.inputs.push(arg), self.inputs.len() - 1).1) as u32)
+                    self.inputs.extend(known.is_none().then_some(arg));
+                    Operand::Input(known.unwrap_or(self.inputs.len() - 1) as u32)
                 }
             });
         }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::fields::chains;
-use crate::ir::{BinaryOp, Body, Call, Element, Num, Op, Value};
+use crate::ir::{BinaryOp, Body, Call, Dominators, Element, Num, Op, Value};
 use crate::passes::program::inline::callee::checks_caller;
-use crate::program::{Item, MethodId, TypeId};
+use crate::program::{Item, MethodId, Program, TypeId};
 
 pub struct Step {
     pub value: Value,
@@ -34,15 +34,15 @@ impl<'a> Runs<'a> {
         if body.insts.len() < 4 || body.insts.iter().any(|inst| inst.op == Op::MonitorEnter) {
             return None;
         }
-        let is_constructor = program.is_constructor(body.method);
-        let chain = body.iter().rev().map(|it| it.0).find(|&it| is_constructor && chains(program, body, it).is_some());
+        let constructed = program.is_constructor(body.method).then(|| constructed_values(program, body));
         let (mut steps, in_loop) = (Vec::<Step>::new(), body.loop_blocks());
         for block in body.block_ids() {
             let is_cold = body[body[block].terminator()].op == Op::Throw && body[block].guard.is_none()
                 || program[body.method].name == program.known.clinit && !in_loop[block.index()];
             let mut start = steps.len();
             for &value in body[block].insts.iter().filter(|_| is_cold || !in_loop[block.index()]) {
-                let is_raw = Some(value) <= chain && body[value].args.iter().any(|&arg| body[arg].op == Op::Param(0));
+                let is_raw = constructed.as_ref().is_some_and(|it| !it[value.index()])
+                    && body[value].args.iter().any(|&arg| body[arg].op == Op::Param(0));
                 let is_quiet = || {
                     let has_receiver = body[value].args.first().is_some_and(|&it| matches!(body[it].op, Op::New(_)));
                     !facts.effects(body, value, has_receiver).flags.contains(Effect::THROWS)
@@ -78,7 +78,23 @@ impl<'a> Runs<'a> {
     }
 }
 
-pub fn is_public(program: &crate::program::Program, ty: TypeId) -> bool {
+/// By instruction of a constructor: whether its object has surely been handed to another constructor before.
+fn constructed_values(program: &Program, body: &Body) -> Vec<bool> {
+    let (dominators, mut constructed) = (Dominators::new(body), vec![false; body.insts.len()]);
+    let mut at_exit = vec![false; body.blocks.len()];
+    for block in body.block_ids() {
+        let mut is_done = at_exit[dominators.parent(block).index()];
+        for &value in &body[block].insts {
+            constructed[value.index()] = is_done;
+            // A handler of the call still has the raw object.
+            is_done |= chains(program, body, value).is_some() && !body[block].guards(value);
+        }
+        at_exit[block.index()] = is_done;
+    }
+    constructed
+}
+
+pub fn is_public(program: &Program, ty: TypeId) -> bool {
     let class = program.class(program.names.base_type(ty));
     program.always_loads(ty) && class.is_none_or(|class| class.access.is_public() && class.module == 0)
 }

@@ -275,7 +275,8 @@ impl<'a> Forecast<'a> {
 
     /// The blocks that follow a type test of `name` which the class fails. There it stands for some other object.
     fn blocks_of_others(&self, body: &Body, view: &View, name: Value, class: TypeId) -> SmallVec<BlockId, 2> {
-        let fails = |&&test: &&Value| matches!(body[test].op, Op::InstanceOf(ty) if self.facts.is_instance(Object::Exact(class), ty) == Some(false));
+        let is_never = |ty| self.facts.is_instance(Object::Exact(class), ty) == Some(false);
+        let fails = |&&test: &&Value| matches!(body[test].op, Op::InstanceOf(ty) if is_never(ty));
         let branches = view.users.of(name).iter().filter(fails).flat_map(|&test| view.users.of(test));
         let when_true = |&branch: &Value| match body[branch].op {
             Op::If(cond) => Some(body[view.homes[branch.index()]].succs[usize::from(cond == Cond::Eq)]),

@@ -58,7 +58,8 @@ pub fn block_weights(body: &Body) -> Vec<f32> {
     shares.into_iter().zip(depths).map(weight).collect()
 }
 
-/// By method; `None` for one that nothing calls any more. A virtual call warms every method of its name and proto, since the platform's types hide which it runs.
+/// By method; `None` for one that nothing calls any more. A virtual call warms every method of its name and proto,
+/// since the platform's types hide which it runs.
 pub fn method_heats(facts: Facts, bodies: &Bodies) -> Vec<Option<f32>> {
     let (program, count) = (facts.program, facts.program.methods.len());
     let signature = |method: MethodId| (program[method].name, program[method].proto);

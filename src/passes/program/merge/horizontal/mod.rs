@@ -33,7 +33,7 @@ const MAX_SPLICED_INSTRUCTIONS: usize = 80;
 
 pub fn run(app: &mut App) -> Result<usize> {
     app.analyse(false)?;
-    let survey = Survey::new(app);
+    let survey = Survey::new(app, &app.facts().knowledge.targets);
     let mut groups = groups::find(app, &survey);
     groups.retain(|group| app.driver.allows(|| format!("merge siblings into {}", app.program.type_name(group[0]))));
     if groups.is_empty() {
