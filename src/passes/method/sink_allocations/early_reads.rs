@@ -61,10 +61,20 @@ pub fn before_phi(survey: &Survey, body: &mut Body, phi: Value, allocation: Allo
     }
     for op in ops {
         let alike: Vec<Value> = reads.iter().copied().filter(|&read| body[read].op == op).collect();
-        move_reads(survey, body, &phis, &alike);
+        move_reads(survey, body, &feeding(body, &phis, &alike), &alike);
     }
     phis.into_iter().for_each(|phi| body.remove(phi));
     Some(())
+}
+
+/// Those of the phis whose objects can reach the reads. The others may hold objects that lack what is read.
+fn feeding(body: &Body, phis: &Phis, reads: &[Value]) -> Phis {
+    let (mut found, mut next): (Phis, _) = (reads.iter().map(|&read| body[read].args[0]).collect(), 0);
+    while let Some(&phi) = found.get_index(next) {
+        found.extend(body[phi].args.iter().filter(|&arg| phis.contains(arg)));
+        next += 1;
+    }
+    phis.intersection(&found).copied().collect()
 }
 
 /// Replaces reads that are alike, each of one of the phis, with phis of what is read.
