@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::fields::chains;
+use crate::analysis::liveness::ancestors;
 use crate::analysis::non_null::NonNull;
 use crate::analysis::targets::Callees;
 use crate::analysis::values::Evaluation;
@@ -33,34 +34,45 @@ pub struct Rules {
     counted_frames: FxHashSet<MethodId>,
 }
 
-/// The methods whose frames some code counts on finding in a stack trace.
+/// The methods whose frames some code counts on finding in a stack trace, and those through which they are called.
 pub fn counted_frames(program: &Program, bodies: &Bodies) -> FxHashSet<MethodId> {
     let callers_of = |is_wanted: &(dyn Fn(&Body, MethodId) -> bool + Sync)| -> Vec<MethodId> {
         let calls = |body: &&Body| {
             body.insts.iter().any(|inst| matches!(inst.op, Op::Invoke(_, callee) if is_wanted(body, callee.def)))
         };
-        bodies.par_iter().filter(calls).map(|body| body.method).collect()
+        bodies.par_iter().filter(calls).flat_map_iter(|body| with_overridden(program, body.method)).collect()
     };
-    let reads_stack = |_: &Body, callee: MethodId| {
-        program[callee].origin != Origin::App
-            && matches!(
-                program.names.string(program[callee].name),
-                b"getStackTrace" | b"getCallerClass" | b"getClassContext"
-            )
-    };
-    let mut counted_frames: FxHashSet<MethodId> = callers_of(&reads_stack).into_iter().collect();
+    let mut counted: FxHashSet<MethodId> = callers_of(&|_, callee| reads_stack(program, callee)).into_iter().collect();
     // A library counts its own frames, to find the first that is not.
     for _ in 1..STACK_DEPTH {
         let more = callers_of(&|body, callee| {
-            counted_frames.contains(&callee) && program.same_package(program[body.method].owner, program[callee].owner)
+            counted.contains(&callee) && program.same_package(program[body.method].owner, program[callee].owner)
         });
-        let before = counted_frames.len();
-        counted_frames.extend(more);
-        if counted_frames.len() == before {
+        let before = counted.len();
+        counted.extend(more);
+        if counted.len() == before {
             break;
         }
     }
-    counted_frames
+    counted
+}
+
+fn reads_stack(program: &Program, method: MethodId) -> bool {
+    let def = &program[method];
+    def.origin != Origin::App
+        && match program.names.string(def.name) {
+            b"getStackTrace" | b"getCallerClass" | b"getClassContext" => true,
+            b"walk" | b"forEach" => program.names.descriptor(def.owner) == b"Ljava/lang/StackWalker;",
+            _ => false,
+        }
+}
+
+/// The method, and those of its own package that it overrides.
+fn with_overridden(program: &Program, method: MethodId) -> impl Iterator<Item = MethodId> {
+    let def = &program[method];
+    let near =
+        ancestors(program, def.owner).filter(move |&ty| def.access.is_virtual() && program.same_package(ty, def.owner));
+    near.filter_map(move |ty| program.declared_method(ty, def.name, def.proto)).chain([method])
 }
 
 impl Rules {
