@@ -75,12 +75,17 @@ fn catch_self_recursion(method: MethodId, code: &mut Code) {
         |insn: &Insn| matches!(insn.operand, Operand::Item(Item::Method(callee)) if callee.def == method);
     let mut calls = code.insns.iter().enumerate().filter(|(_, insn)| is_self_call(insn));
     let has_locks = || code.insns.iter().any(|insn| insn.opcode == MONITOR_ENTER);
-    if let Some((at, call)) = calls.nth(4).filter(|_| code.tries.is_empty() && code.registers > 0 && !has_locks()) {
+    if let Some((at, call)) = calls.nth(4).filter(|_| code.tries.is_empty() && !has_locks()) {
         let (at, line, handler) = (at as u32, call.line, code.insns.len() as u32);
+        // The exception may not take the register of `this`, which is the first argument's.
+        if code.registers == code.ins && code.ins < 2 {
+            frame::add_local(code);
+        }
+        let exception = [u16::from(code.registers == code.ins)];
         code.tries.push(Try { range: at..at + 1, handlers: [(None, handler)].into() });
         code.insns.extend([
-            Insn::new(MOVE_EXCEPTION, &[0], Operand::None),
-            Insn { line, ..Insn::new(THROW, &[0], Operand::None) },
+            Insn::new(MOVE_EXCEPTION, &exception, Operand::None),
+            Insn { line, ..Insn::new(THROW, &exception, Operand::None) },
         ]);
     }
 }

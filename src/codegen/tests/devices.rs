@@ -1,20 +1,14 @@
 //! Each device rule, on both sides of the last API level that needs it.
 
-use super::parse;
+use super::{lowered, parse};
 use crate::codegen::devices::Devices;
-use crate::codegen::{lower, workarounds};
+use crate::codegen::workarounds;
 use crate::dex::Code;
 use crate::dex::code::{Insn, Operand};
 use crate::dex::opcodes::{self, *};
 use crate::ir::{BinaryOp, Compare, UnaryOp};
 
 const MUL: u8 = BinaryOp::Mul as u8;
-
-fn lowered(source: &str, min_api: u32) -> Code {
-    let (program, mut body) = parse(source, min_api);
-    body.edited = true;
-    lower(&program, body, true).unwrap().code
-}
 
 /// The shape is gone up to `last_api`, and there above it, which shows that the source provokes it.
 #[track_caller]
@@ -202,6 +196,18 @@ fn a_loop_does_not_open_with_a_long_product_and_sum() {
 fn many_calls_to_itself_get_a_handler() {
     let source = format!("fn f(v0: int) {{\n{} return\n}}", "invoke.static f(v0: int)\n".repeat(5));
     avoided_up_to(23, &source, |code| code.tries.is_empty());
+}
+
+#[test]
+fn that_handler_spares_the_register_of_this() {
+    for parameters in ["v0", "v0, v1: int"] {
+        let calls = format!("invoke.virtual Main.f({parameters})\n").repeat(5);
+        let code = lowered(&format!("fn Main.f({parameters}) {{\n{calls} return\n}}"), 22);
+        let handler = &code.insns[code.tries[0].handlers[0].1 as usize];
+        let this = u32::from(code.registers - code.ins);
+        assert_eq!(code.insns[0].reg(0), this);
+        assert!(handler.reg(0) != this && handler.reg(0) < code.registers.into(), "{code:#?}");
+    }
 }
 
 #[test]
