@@ -56,8 +56,13 @@ pub fn cut(live: &Liveness, value: Value, split: Split, is_wanted: impl Fn(&Use)
             register: 0,
         });
     }
-    let uses: SmallVec<Use, 1> =
-        live.uses(value).iter().copied().filter(|each| each.limit <= split.up_to && is_wanted(each)).collect();
+    // A piece that outlasts the writing of a result cannot half overlap it.
+    let outlasting = |each: Use| {
+        let must_outlast = live.devices.forbids_half_overlap(live.body[each.inst].op);
+        Use { end: each.end.max(written(each.inst) + u32::from(must_outlast)), ..each }
+    };
+    let served = live.uses(value).iter().copied().filter(|each| each.limit <= split.up_to && is_wanted(each));
+    let uses: SmallVec<Use, 1> = served.map(outlasting).collect();
     let limit = |uses: &[Use]| uses.iter().map(|each| each.limit).min().unwrap_or(ANY);
     if split.is_shared && !uses.is_empty() {
         let place = live.latest_place(&uses);
@@ -68,7 +73,6 @@ pub fn cut(live: &Liveness, value: Value, split: Split, is_wanted: impl Fn(&Use)
     }
     for uses in uses.chunk_by(|a, b| a.inst == b.inst) {
         let Use { inst: place, end, .. } = uses[uses.len() - 1];
-        let end = end.max(written(place) + u32::from(live.devices.forbids_half_overlap(live.body[place].op)));
         let ranges = Ranges::one(before(place), end);
         pieces.push(Piece {
             value,
