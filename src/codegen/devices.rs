@@ -11,7 +11,7 @@ pub struct Devices {
 }
 
 impl Devices {
-    fn has_dalvik(self) -> bool {
+    pub fn has_dalvik(self) -> bool {
         self.min_api < 21
     }
 

@@ -12,7 +12,8 @@ use crate::{Error, Result};
 
 /// The desugared library, which must not share a file with the app.
 const DESUGARED_LIBRARY: &[u8] = b"Lj$/";
-const NATIVE_MULTIDEX_API: u32 = 21;
+/// As many types as an index can name.
+const ALL_TYPES: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct File {
@@ -53,20 +54,22 @@ impl File {
 /// Fills one file after another, start-up classes first and otherwise by name. That keeps packages together, so
 /// that few ids stand in two files.
 pub fn distribute(program: &Program, codes: &Codes) -> Result<Vec<File>> {
+    let devices = Devices { min_api: program.min_api };
     let group = |ty: TypeId| (program[ty].module, program.names.descriptor(ty).starts_with(DESUGARED_LIBRARY));
     let mut classes = program.app_classes.clone();
     // Dalvik starts from the first file alone, which must hold what the input's did.
-    let is_secondary = |ty: TypeId| program.min_api < NATIVE_MULTIDEX_API && program[ty].source > Some(0);
+    let is_secondary = |ty: TypeId| devices.has_dalvik() && program[ty].source > Some(0);
     let is_late = |ty: TypeId| !program.profile.startup_classes.contains(&ty);
     classes.sort_by_cached_key(|&ty| (group(ty), is_secondary(ty), is_late(ty), program.names.descriptor(ty)));
     let items: Vec<Vec<Item>> = classes.par_iter().map(|&ty| class_items(program, codes, ty)).collect();
-    let max_types = Devices { min_api: program.min_api }.max_types();
     let mut files: Vec<File> = Vec::new();
     for (&ty, items) in classes.iter().zip(&items) {
         let open = files.last_mut().filter(|file| group(file.classes[0]) == group(ty));
+        // Splitting the first file would hide classes from Dalvik, which is worse than too many types.
+        let max_types = if devices.has_dalvik() && !is_secondary(ty) { ALL_TYPES } else { devices.max_types() };
         if !open.is_some_and(|file| file.try_add(ty, items, max_types)) {
             let mut file = File { module: program[ty].module, ..File::default() };
-            if !file.try_add(ty, items, 1 << 16) {
+            if !file.try_add(ty, items, ALL_TYPES) {
                 return Err(Error::input(format!("{} refers to more than one dex file can", program.type_name(ty))));
             }
             files.push(file);

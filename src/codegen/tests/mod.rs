@@ -1,5 +1,6 @@
 mod allocation;
 mod devices;
+mod files;
 
 use super::lower;
 use crate::dex::Code;
