@@ -19,11 +19,60 @@ enum Verdict {
 /// Leaves the body tidy, and returns its types.
 pub fn repair_types(program: &Program, body: &mut Body) -> Result<Types, Refusal> {
     let mut types = Types::new(program, body);
-    if cast_weak_arguments(program, body, &types)? {
+    if cast_joined_arrays(program, body, &types) {
+        body.tidy();
+        types = Types::new(program, body);
+    }
+    // The element of an array has a type only once the array has.
+    while cast_weak_arguments(program, body, &types)? {
         body.tidy();
         types = Types::new(program, body);
     }
     Ok(types)
+}
+
+/// `Cat[]` and `Dog[]` join as `Object[]`, but each joins `Pet[]` as `Pet[]`. What the verifier makes of all three
+/// depends on the order in which it comes by them, so each becomes a `Pet[]` before it joins.
+fn cast_joined_arrays(program: &Program, body: &mut Body, types: &Types) -> bool {
+    let mut narrower = Vec::new();
+    for block in body.block_ids() {
+        for phi in body.phis(block) {
+            let Some(ty) = castable_interface_array(program, body, types.of(phi)) else { continue };
+            for (n, &arg) in body[phi].args.iter().enumerate() {
+                let actual = types.of(arg);
+                if ![RefType::Null, types.of(phi)].contains(&actual) && actual.is_subtype(program, ty) {
+                    narrower.push((actual, block, phi, n, ty));
+                }
+            }
+        }
+    }
+    // One narrower type gives the same join in any order.
+    if narrower.iter().all(|each| each.0 == narrower[0].0) {
+        return false;
+    }
+    for (_, block, phi, n, ty) in narrower {
+        let (pred, cast) = (body[block].preds[n], cast_of(body, body[phi].args[n], ty, phi));
+        body[phi].args[n] = match &body[pred].guard {
+            Some(guard) if !body[pred].succs.contains(&block) => {
+                let at = body.index_in(pred, guard.inst);
+                body.insert(pred, at, cast)
+            }
+            _ => {
+                let edge = body.split_edge(pred, block);
+                body.insert(edge, 0, cast)
+            }
+        };
+    }
+    true
+}
+
+/// The type, if it is an array of interfaces that the body can cast to on every device.
+fn castable_interface_array(program: &Program, body: &Body, ty: RefType) -> Option<TypeId> {
+    let RefType::Of { base, dimensions: dimensions @ 1.. } = ty else { return None };
+    let is_castable = || program.always_loads(base) && program.can_access_type(program[body.method].owner, base);
+    (program.is_interface(base) && is_castable()).then(|| {
+        program.names.find_type(&[&b"[".repeat(dimensions.into())[..], program.names.descriptor(base)].concat())
+    })?
 }
 
 fn cast_weak_arguments(program: &Program, body: &mut Body, types: &Types) -> Result<bool, Refusal> {

@@ -1,4 +1,5 @@
 mod allocation;
+mod casts;
 mod devices;
 mod files;
 

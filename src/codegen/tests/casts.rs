@@ -1,0 +1,46 @@
+//! What is added so that ART's verifier infers types that are strong enough.
+
+use super::lowered;
+use crate::dex::opcodes::*;
+
+fn opcodes(source: &str) -> Vec<u8> {
+    lowered(source, 21).insns.iter().map(|insn| insn.opcode).collect()
+}
+
+fn count(opcode: u8, source: &str) -> usize {
+    opcodes(source).into_iter().filter(|&each| each == opcode).count()
+}
+
+/// A method in which `v4` joins three arguments of these types.
+fn joining([a, b, c]: [&str; 3], returns: &str, code: &str) -> String {
+    format!(
+        "interface Pet
+        class Animal
+        class Cat extends Animal implements Pet
+        class Dog extends Animal implements Pet
+        fn f(v0: {a}, v1: {b}, v2: {c}, v3: int) -> {returns} {{
+            switch v3, 0 b1, 1 b2, b3
+        b1:
+            goto b3
+        b2:
+            goto b3
+        b3:
+            v4 = phi b0 v0, b1 v1, b2 v2
+            {code}
+        }}"
+    )
+}
+
+#[test]
+fn the_element_of_an_array_that_needed_a_cast_is_cast_too() {
+    let source = "fn f(v0: Object, v1: Object[]) -> String {\n v2 = aget.ref v0, 0\n return v2\n}";
+    assert_eq!(count(CHECK_CAST, source), 2);
+}
+
+#[test]
+fn two_kinds_of_array_join_only_as_arrays_of_their_interface() {
+    let casts = |types, returns| count(CHECK_CAST, &joining(types, returns, "return v4"));
+    assert_eq!(casts(["Pet[]", "Cat[]", "Dog[]"], "Pet[]"), 2);
+    assert_eq!(casts(["Pet[]", "Cat[]", "Cat[]"], "Pet[]"), 0);
+    assert_eq!(casts(["Animal[]", "Cat[]", "Dog[]"], "Animal[]"), 0);
+}
