@@ -57,6 +57,22 @@ impl Devices {
             && is_checked()
     }
 
+    /// On the branch that follows `instance-of`, the verifier of every version gives its operand the tested class. This
+    /// says whether that can leave the operand with a weaker type than its own, once the branch has joined others.
+    ///
+    /// A register that is null on the paths seen so far takes any class, and so one that is no subclass of its own.
+    /// An array of interfaces takes arrays of classes, two of which join as `Object[]`.
+    pub fn type_test_can_weaken(self, program: &Program, operand: Op, actual: RefType, tested: TypeId) -> bool {
+        let RefType::Of { base, dimensions } = actual else { return false };
+        if program.is_interface(tested) {
+            false
+        } else if program.is_interface(base) {
+            dimensions > 0
+        } else {
+            matches!(operand, Op::Phi | Op::ArrayGet(_)) && actual.join(program, RefType::of(program, tested)) != actual
+        }
+    }
+
     /// Up to API 23, x86 writes half of the result of these before it has read the operands.
     pub fn forbids_half_overlap(self, op: Op) -> bool {
         use BinaryOp::*;

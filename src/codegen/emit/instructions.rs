@@ -65,6 +65,12 @@ impl Emitter<'_> {
         };
         self.push(opcode, registers, operand);
         self.finish(value);
+        // The verifier learns from a test only if the branch follows at once.
+        if let (Op::InstanceOf(tested), &[object]) = (inst.op, &inst.args[..])
+            && self.live.devices.type_test_can_weaken(program, body[object].op, self.types.of(object), tested)
+        {
+            self.push(NOP, &[], Operand::None);
+        }
     }
 
     /// Ties the last emission to its instruction, and brings the result home.

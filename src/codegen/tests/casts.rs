@@ -44,3 +44,17 @@ fn two_kinds_of_array_join_only_as_arrays_of_their_interface() {
     assert_eq!(casts(["Pet[]", "Cat[]", "Cat[]"], "Pet[]"), 0);
     assert_eq!(casts(["Animal[]", "Cat[]", "Dog[]"], "Animal[]"), 0);
 }
+
+#[test]
+fn a_type_test_that_could_weaken_its_operand_stands_apart_from_its_branch() {
+    let is_apart = |operand: &str, tested: &str| {
+        let code = format!("v5 = instance-of v4, {tested}\n if.eq v5, 0 b4 b5\n b4:\n return 3\n b5:\n return 4");
+        opcodes(&joining([operand; 3], "int", &code)).windows(2).any(|pair| pair == [INSTANCE_OF, NOP])
+    };
+    for (operand, tested) in [("Cat", "Animal"), ("Cat", "int[]"), ("Cat[]", "String"), ("Pet[]", "Cat[]")] {
+        assert!(is_apart(operand, tested), "{operand} for {tested}");
+    }
+    for (operand, tested) in [("Animal", "Cat"), ("Animal", "Pet"), ("Pet", "Animal"), ("Object", "int[]")] {
+        assert!(!is_apart(operand, tested), "{operand} for {tested}");
+    }
+}
