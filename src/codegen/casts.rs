@@ -3,9 +3,12 @@
 //! Passes reason about values, and may leave a reference with a type that the verifier finds too weak for its use.
 //! So may code that relied on the verifier's narrowing after `instance-of`.
 
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
 use super::Refusal;
 use crate::ir::types::{RefType, Types};
-use crate::ir::{BlockId, Body, Element, Inst, Kind, Op, Value};
+use crate::ir::{Block, BlockId, Body, Cond, Element, Inst, Kind, Op, PosId, Value};
 use crate::program::{Access, FieldRef, Origin, Program, TypeId};
 
 /// What the verifier makes of an argument.
@@ -150,11 +153,67 @@ fn holder_of(program: &Program, field: FieldRef, user: TypeId) -> Option<TypeId>
     if is_protected_from_afar { Some(user) } else { (field.origin != Origin::Missing).then_some(field.owner) }
 }
 
-/// Casts what the block returns to the method's return type.
-pub fn cast_result(program: &Program, body: &mut Body, block: BlockId) {
+/// Casts what the block returns to the method's return type, if the device may lack a class that the verifier has
+/// seen it as.
+pub fn cast_absent_result(program: &Program, body: &mut Body, types: &Types, mut block: BlockId) {
     let (end, returns) = (body[block].terminator(), program.proto_of(body.method).returns);
-    let cast = cast_of(body, body[end].args[0], returns, end);
+    let result = body[end].args[0];
+    let may_be_absent = |ty: RefType| match ty {
+        RefType::Null => false,
+        RefType::Of { base, .. } => !program.always_loads(base) && ty != RefType::of(program, returns),
+        RefType::Unresolved => true,
+    };
+    if !any_joined_type(program, body, types, result, may_be_absent) {
+        return;
+    }
+    // A cast loads its class even for null. Any other object shows that the device has the class.
+    let is_loaded = program.always_loads(returns) || program.is_subtype(program[body.method].owner, returns);
+    if !is_loaded && !matches!(body[result].op, Op::New(_)) {
+        block = return_null_early(body, block);
+    }
+    let cast = cast_of(body, result, returns, end);
     body[end].args[0] = body.insert(block, body[block].insts.len() - 1, cast);
+}
+
+/// Whether `test` holds for any of the types that the verifier joins into the value's. A join with a class that the
+/// device lacks is unresolved there, whatever it is on the newest platform.
+fn any_joined_type(
+    program: &Program,
+    body: &Body,
+    types: &Types,
+    value: Value,
+    test: impl Fn(RefType) -> bool,
+) -> bool {
+    let (mut pending, mut seen) = (SmallVec::<Value, 8>::from([value]), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        match body[value].op {
+            Op::Phi => pending.extend(body[value].args.iter().copied().filter(|&arg| seen.insert(arg))),
+            Op::Caught => {
+                let catches = body.blocks.iter().flat_map(Block::catches);
+                let own = catches.filter(|catch| body[catch.handler].insts.contains(&value));
+                if own.filter_map(|catch| catch.ty).any(|ty| test(RefType::of(program, ty))) {
+                    return true;
+                }
+            }
+            Op::Const(_) => {}
+            _ if test(types.of(value)) => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Gives null a `return` of its own. Returns the new block that has the old `return`.
+fn return_null_early(body: &mut Body, block: BlockId) -> BlockId {
+    let (result, null) = (body[body[block].terminator()].args[0], body.constant(Kind::Ref, 0));
+    let (if_null, otherwise) = (body.add_block(body[block].rank), body.split_block(block, body[block].insts.len() - 1));
+    body.push(block, Inst::new(Op::If(Cond::Eq), &[result, null], Kind::Void, PosId::default()));
+    body.push(if_null, Inst::new(Op::Return, &[null], Kind::Void, PosId::default()));
+    for to in [if_null, otherwise] {
+        body[block].succs.push(to);
+        body[to].preds.push(block);
+    }
+    otherwise
 }
 
 /// A cast with the position of its `user`.

@@ -46,15 +46,11 @@ impl Devices {
         !self.has_dalvik()
     }
 
-    /// Up to API 32, the verifier rejects returning a class that the device lacks as one of its superclasses.
-    pub fn needs_cast_to_return(self, program: &Program, actual: RefType, returns: TypeId) -> bool {
-        let is_checked = || {
-            let is_class = program.class(returns).is_some_and(|it| !it.access.is_interface());
-            returns != program.known.object && (is_class || !program.always_loads(returns))
-        };
-        self.min_api <= 32
-            && actual.class().is_some_and(|ty| ty != returns && !program.always_loads(ty))
-            && is_checked()
+    /// Up to API 32, the verifier rejects returning a class that the device lacks as this type, unless it is that class.
+    pub fn rejects_absent_class_as(self, program: &Program, returns: TypeId) -> bool {
+        let takes_anything =
+            returns == program.known.object || program.is_interface(returns) && program.always_loads(returns);
+        self.min_api <= 32 && program.names.is_reference(returns) && !takes_anything
     }
 
     /// On the branch that follows `instance-of`, the verifier of every version gives its operand the tested class. This

@@ -31,13 +31,8 @@ pub fn prepare(program: &Program, devices: Devices, body: &mut Body) -> Result<T
                     body.rewrite(value, Op::Binary(BinaryOp::Xor, num), &[operand, ones]);
                 }
                 // Code that no pass has touched has the casts that it needs.
-                Op::Return
-                    if body.edited
-                        && body[value].args.first().is_some_and(|&result| {
-                            devices.needs_cast_to_return(program, types.of(result), returns)
-                        }) =>
-                {
-                    casts::cast_result(program, body, block)
+                Op::Return if body.edited && devices.rejects_absent_class_as(program, returns) => {
+                    casts::cast_absent_result(program, body, &types, block)
                 }
                 Op::Switch(_) => changed |= switches::shrink(body, block, in_loop[block.index()]),
                 Op::InstanceOf(ty) if is_never_instance(program, types.of(body[value].args[0]), ty, body) => {

@@ -58,3 +58,34 @@ fn a_type_test_that_could_weaken_its_operand_stands_apart_from_its_branch() {
         assert!(!is_apart(operand, tested), "{operand} for {tested}");
     }
 }
+
+#[test]
+fn a_result_is_cast_if_the_device_may_lack_any_class_that_went_into_it() {
+    let casts = |class| count(CHECK_CAST, &joining(["Exception", class, "Exception"], "Exception", "return v4"));
+    assert_eq!(["android.net.http.HttpException", "missing.Trouble", "java.io.IOException"].map(casts), [1, 1, 0]);
+
+    let array = "fn f(v0: android.net.http.HttpException[]) -> Exception[] {\n return v0\n}";
+    assert_eq!(count(CHECK_CAST, array), 1);
+
+    let caught = "fn native g()
+    fn f() -> Exception {
+        invoke.static g() catch android.net.http.HttpException b2 java.io.IOException b2
+        goto b1
+    b1:
+        return null
+    b2:
+        v0 = caught
+        return v0
+    }";
+    assert_eq!(count(CHECK_CAST, caught), 1);
+}
+
+#[test]
+fn null_is_not_cast_to_a_return_type_that_the_device_may_lack() {
+    let tests = |returns: &str| {
+        let source = format!("fn f(v0: android.net.http.NetworkException) -> {returns} {{\n return v0\n}}");
+        assert_eq!(count(CHECK_CAST, &source), 1);
+        opcodes(&source).into_iter().filter(|opcode| (IF_EQZ..AGET).contains(opcode)).count()
+    };
+    assert_eq!(["android.net.http.HttpException", "Exception"].map(tests), [1, 0]);
+}
