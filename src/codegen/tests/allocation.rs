@@ -5,6 +5,7 @@ use proptest::test_runner::RngSeed;
 
 use super::parse;
 use crate::codegen::devices::Devices;
+use crate::codegen::emit::Emitted;
 use crate::codegen::{check, prepare, registers};
 use crate::dex::Code;
 use crate::dex::code::{Insn, Operand, Regs, Try};
@@ -81,6 +82,18 @@ fn lifted(min_api: u32, variables: u16, steps: &[Step]) -> (Program, Body) {
     (program, body)
 }
 
+fn negates_into_half_of_the_operand(emitted: &Emitted) -> bool {
+    let mut insns = emitted.blocks.iter().flatten().map(|emission| &emission.insn);
+    insns.any(|insn| insn.opcode == NEG_LONG && insn.reg(0).abs_diff(insn.reg(1)) == 1)
+}
+
+#[test]
+fn a_shared_copy_of_a_long_is_not_half_overwritten() {
+    let ((program, mut body), devices) = (lifted(23, 90, &[(12, [92, 0, 0]), (2, [1, 1, 0])]), Devices { min_api: 23 });
+    let types = prepare::prepare(&program, devices, &mut body).unwrap();
+    assert!(!negates_into_half_of_the_operand(&registers::allocate(&program, devices, &body, &types).unwrap()));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -95,9 +108,7 @@ proptest! {
         let types = prepare::prepare(&program, devices, &mut body).unwrap();
         let mut emitted = registers::allocate(&program, devices, &body, &types).unwrap();
         prop_assert_eq!(check::check(&body, &emitted), Ok(()));
-        for insn in emitted.blocks.iter().flatten().map(|it| &it.insn).filter(|insn| insn.opcode == NEG_LONG) {
-            prop_assert!(min_api > 23 || insn.reg(0).abs_diff(insn.reg(1)) != 1, "{insn:?} half overlaps");
-        }
+        prop_assert!(min_api > 23 || !negates_into_half_of_the_operand(&emitted));
 
         // The upper half of a long is no value of its own.
         let is_long = |insn: &Insn| [ADD_LONG, ADD_INT_2ADDR + (ADD_LONG - ADD_INT)].contains(&insn.opcode);
