@@ -11,7 +11,7 @@ pub struct Devices {
 }
 
 impl Devices {
-    fn has_dalvik(self) -> bool {
+    pub fn has_dalvik(self) -> bool {
         self.min_api < 21
     }
 
@@ -46,15 +46,27 @@ impl Devices {
         !self.has_dalvik()
     }
 
-    /// Up to API 32, the verifier rejects returning a class that the device lacks as one of its superclasses.
-    pub fn needs_cast_to_return(self, program: &Program, actual: RefType, returns: TypeId) -> bool {
-        let is_checked = || {
-            let is_class = program.class(returns).is_some_and(|it| !it.access.is_interface());
-            returns != program.known.object && (is_class || !program.always_loads(returns))
-        };
-        self.min_api <= 32
-            && actual.class().is_some_and(|ty| ty != returns && !program.always_loads(ty))
-            && is_checked()
+    /// Up to API 32, the verifier rejects returning a class that the device lacks as this type, unless it is that class.
+    pub fn rejects_absent_class_as(self, program: &Program, returns: TypeId) -> bool {
+        let takes_anything =
+            returns == program.known.object || program.is_interface(returns) && program.always_loads(returns);
+        self.min_api <= 32 && program.names.is_reference(returns) && !takes_anything
+    }
+
+    /// On the branch that follows `instance-of`, the verifier of every version gives its operand the tested class. This
+    /// says whether that can leave the operand with a weaker type than its own, once the branch has joined others.
+    ///
+    /// A register that is null on the paths seen so far takes any class, and so one that is no subclass of its own.
+    /// An array of interfaces takes arrays of classes, two of which join as `Object[]`.
+    pub fn type_test_can_weaken(self, program: &Program, operand: Op, actual: RefType, tested: TypeId) -> bool {
+        let RefType::Of { base, dimensions } = actual else { return false };
+        if program.is_interface(tested) {
+            false
+        } else if program.is_interface(base) {
+            dimensions > 0
+        } else {
+            matches!(operand, Op::Phi | Op::ArrayGet(_)) && actual.join(program, RefType::of(program, tested)) != actual
+        }
     }
 
     /// Up to API 23, x86 writes half of the result of these before it has read the operands.
