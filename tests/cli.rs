@@ -205,6 +205,19 @@ fn the_json_report_shares_out_the_saving_and_places_sunk_allocations() {
 }
 
 #[test]
+fn a_listing_is_written_with_the_output_and_never_over_the_input() {
+    let folder = Folder::new();
+    let input = fs::read(folder.path("app.apk")).unwrap();
+    fs::write(folder.path("bad.pro"), "-printusage app.apk").unwrap();
+    let run = folder.run("app.apk -o out.apk --rules bad.pro", "");
+    assert!(run.status == 2 && run.stderr.contains("named twice"), "{}", run.stderr);
+    assert_eq!(fs::read(folder.path("app.apk")).unwrap(), input);
+    fs::write(folder.path("good.pro"), "-printusage usage.txt").unwrap();
+    folder.succeed("app.apk -o out.apk --rules good.pro", "");
+    assert!(!folder.text("usage.txt").is_empty());
+}
+
+#[test]
 fn the_other_commands_print_their_results() {
     let folder = Folder::new();
     assert!(folder.succeed("passes", "").stdout.lines().any(|line| line.starts_with("rename ")));

@@ -128,6 +128,11 @@ impl Block {
 }
 
 impl Body {
+    /// What each of its plain calls resolves to.
+    pub fn callees(&self) -> impl Iterator<Item = MethodId> {
+        self.insts.iter().filter_map(|inst| inst.op.callee())
+    }
+
     /// The types that its handlers name.
     pub fn caught_types(&self) -> impl Iterator<Item = TypeId> {
         self.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty)

@@ -84,8 +84,7 @@ fn collectors(program: &Program, bodies: &Bodies) -> FxHashSet<MethodId> {
     let mut found: FxHashSet<MethodId> =
         ["Ljava/lang/System;", "Ljava/lang/Runtime;"].into_iter().flat_map(find).collect();
     for _ in 0..2 {
-        let calls =
-            |body: &&Body| body.insts.iter().any(|it| matches!(it.op, Op::Invoke(_, it) if found.contains(&it.def)));
+        let calls = |body: &&Body| body.callees().any(|callee| found.contains(&callee));
         let callers: Vec<MethodId> = bodies.par_iter().filter(calls).map(|body| body.method).collect();
         found.extend(callers);
     }

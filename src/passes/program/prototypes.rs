@@ -48,8 +48,7 @@ pub fn run(app: &mut App) -> Result<usize> {
     let movable: FxHashSet<MethodId> = free.iter().copied().flatten().copied().collect();
 
     let called = |body: &Body| {
-        let callees = body.insts.iter().filter_map(|inst| inst.op.callee());
-        let fixed = callees.chain([body.method]).filter(|method| !movable.contains(method));
+        let fixed = body.callees().chain([body.method]).filter(|method| !movable.contains(method));
         fixed.map(|method| program[method].proto).collect::<Vec<_>>()
     };
     let fixed: FxHashSet<ProtoId> = app.bodies.par_iter().flat_map_iter(called).collect();

@@ -1,12 +1,12 @@
 //! Which bodies may be inlined, and where.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use crate::analysis::api_level::{MISSING, api_level};
 use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::fields::chains;
-use crate::analysis::liveness::ancestors;
+use crate::analysis::frames::{checks_caller, counted_frames};
 use crate::analysis::non_null::NonNull;
 use crate::analysis::targets::Callees;
 use crate::analysis::values::Evaluation;
@@ -16,14 +16,10 @@ use crate::dex::code::Lines;
 use crate::ir::types::Types;
 use crate::ir::{BlockId, Bodies, Body, Call, Op, Position, Value};
 use crate::passes::App;
-use crate::program::{Access, Item, MethodId, Origin, Program, TypeId};
+use crate::program::{Access, Item, MethodId, Program, TypeId};
 
 /// The deepest that inlined frames nest.
 const MAX_DEPTH: usize = 12;
-/// How many frames up a method is taken to look, when it reads its own stack.
-const STACK_DEPTH: usize = 6;
-/// The API level of what no platform has.
-const MISSING: u32 = 255;
 
 /// What holds for the whole pass.
 pub struct Rules {
@@ -32,47 +28,6 @@ pub struct Rules {
     /// An object may be left to the constructor of a superclass.
     skips_constructors: bool,
     counted_frames: FxHashSet<MethodId>,
-}
-
-/// The methods whose frames some code counts on finding in a stack trace, and those through which they are called.
-pub fn counted_frames(program: &Program, bodies: &Bodies) -> FxHashSet<MethodId> {
-    let callers_of = |is_wanted: &(dyn Fn(&Body, MethodId) -> bool + Sync)| -> Vec<MethodId> {
-        let calls = |body: &&Body| {
-            body.insts.iter().any(|inst| matches!(inst.op, Op::Invoke(_, callee) if is_wanted(body, callee.def)))
-        };
-        bodies.par_iter().filter(calls).flat_map_iter(|body| with_overridden(program, body.method)).collect()
-    };
-    let mut counted: FxHashSet<MethodId> = callers_of(&|_, callee| reads_stack(program, callee)).into_iter().collect();
-    // A library counts its own frames, to find the first that is not.
-    for _ in 1..STACK_DEPTH {
-        let more = callers_of(&|body, callee| {
-            counted.contains(&callee) && program.same_package(program[body.method].owner, program[callee].owner)
-        });
-        let before = counted.len();
-        counted.extend(more);
-        if counted.len() == before {
-            break;
-        }
-    }
-    counted
-}
-
-fn reads_stack(program: &Program, method: MethodId) -> bool {
-    let def = &program[method];
-    def.origin != Origin::App
-        && match program.names.string(def.name) {
-            b"getStackTrace" | b"getCallerClass" | b"getClassContext" => true,
-            b"walk" | b"forEach" => program.names.descriptor(def.owner) == b"Ljava/lang/StackWalker;",
-            _ => false,
-        }
-}
-
-/// The method, and those of its own package that it overrides.
-fn with_overridden(program: &Program, method: MethodId) -> impl Iterator<Item = MethodId> {
-    let def = &program[method];
-    let near =
-        ancestors(program, def.owner).filter(move |&ty| def.access.is_virtual() && program.same_package(ty, def.owner));
-    near.filter_map(move |ty| program.declared_method(ty, def.name, def.proto)).chain([method])
 }
 
 impl Rules {
@@ -111,34 +66,6 @@ pub struct Callee {
     tested: u32,
 }
 
-/// The oldest API level that has all that the body names.
-pub fn api_level(program: &Program, body: &Body) -> u32 {
-    let of_type = |ty: TypeId| if program.is_complete(ty) { program.loads_since(ty) } else { MISSING };
-    let of_member = |origin: Origin, since: u8| {
-        if matches!(origin, Origin::App | Origin::Library) { since.into() } else { MISSING }
-    };
-    let of_signature = |method: MethodId| {
-        program.argument_types(method).chain([program.proto_of(method).returns]).map(of_type).max().unwrap_or(0)
-    };
-    let of_item = |item: Item| match item {
-        Item::Type(ty) => of_type(ty),
-        Item::Field(field) => of_type(field.owner)
-            .max(of_type(program[field.def].ty))
-            .max(of_member(program[field.def].origin, program[field.def].since)),
-        Item::Method(method) => of_type(method.owner)
-            .max(of_member(program[method.def].origin, program[method.def].since))
-            .max(of_type(program.proto_of(method.def).returns)),
-        _ => 0,
-    };
-    let caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty).map(of_type);
-    body.insts
-        .iter()
-        .filter_map(|inst| inst.op.item())
-        .map(of_item)
-        .chain(caught)
-        .fold(of_signature(body.method), u32::max)
-}
-
 /// Whether every type and member that the body names is seen. `sees_member` gets its flags and its class.
 fn is_accessible(
     program: &Program,
@@ -158,23 +85,7 @@ fn is_accessible(
         }
         _ => true,
     };
-    let mut caught = body.blocks.iter().flat_map(|block| block.catches()).filter_map(|catch| catch.ty);
-    body.insts.iter().filter_map(|inst| inst.op.item()).all(sees) && caught.all(&sees_type)
-}
-
-/// Whether the platform method looks at the class that calls it.
-pub fn checks_caller(program: &Program, method: MethodId) -> bool {
-    let owner = program.names.descriptor(program[method].owner);
-    let is_sensitive = || {
-        owner.starts_with(b"Ljava/lang/invoke/")
-            || owner.starts_with(b"Lsun/")
-            || matches!(
-                program.names.string(program[method].name),
-                b"newUpdater" | b"newInstance" | b"invoke" | b"loadLibrary" | b"load"
-            )
-            || owner == b"Ljava/lang/reflect/Field;"
-    };
-    program[method].origin != Origin::App && is_sensitive()
+    body.insts.iter().filter_map(|inst| inst.op.item()).all(sees) && body.caught_types().all(&sees_type)
 }
 
 impl Callee {

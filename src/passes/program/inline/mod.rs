@@ -7,7 +7,7 @@
 //! A call is inlined if the body is no larger than the call, or if inlining all calls of a method costs less than
 //! keeping it. Callees are done before their callers, in waves. Sound because the callee's null check and class
 //! initialisation stay, its instructions come under the handlers of the call, and it moves only to code that may
-//! name all that it does. [`Callee`] lists what it declines.
+//! name all that it does. [`Callee`] and [`Caller::site`] list what it declines.
 
 pub mod callee;
 mod graph;

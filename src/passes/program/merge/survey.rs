@@ -4,13 +4,13 @@ use rayon::prelude::*;
 
 use crate::analysis::families::{Family, method_families};
 use crate::analysis::fields::skipped_classes;
+use crate::analysis::frames::checks_caller;
 use crate::analysis::pins::{Node, Pin};
 use crate::analysis::restricted::restricted_uses;
 use crate::analysis::targets::Targets;
 use crate::ir::types::Types;
 use crate::ir::{Body, Call, Op, Slot, Value};
 use crate::passes::App;
-use crate::passes::program::inline::callee::{api_level, checks_caller};
 use crate::passes::program::rename::kept::KeptNames;
 use crate::program::{Access, MethodId, Origin, Program, TypeId};
 
@@ -50,8 +50,6 @@ const IDLE_PINS: Pin = Pin::ANNOTATIONS
 pub struct Survey {
     /// By type.
     uses: Vec<Use>,
-    /// By type: the API level that all its code needs.
-    api_levels: Vec<u32>,
     pub families: Vec<Family<MethodId>>,
     /// By method.
     family_numbers: Vec<u32>,
@@ -70,12 +68,10 @@ impl Survey {
         );
         let mut this = Self {
             uses: vec![Use::empty(); count],
-            api_levels: vec![0; count],
             family_numbers: vec![u32::MAX; program.methods.len()],
             families: Vec::new(),
         };
-        for (&ty, (level, uses)) in program.app_classes.iter().zip(classes) {
-            this.api_levels[ty.index()] = level;
+        for (&ty, uses) in program.app_classes.iter().zip(classes) {
             this.add(program, ty, if kept.contains(program, ty) { Use::FIXED } else { Use::empty() });
             uses.into_iter().for_each(|(ty, found)| this.add(program, ty, found));
         }
@@ -155,18 +151,14 @@ impl Survey {
         self.uses[ty.index()].intersects(any)
     }
 
-    pub fn api_level(&self, ty: TypeId) -> u32 {
-        self.api_levels[ty.index()]
-    }
-
     /// The methods that share a name and signature with it in some class, and itself.
     pub fn family(&self, method: MethodId) -> &[MethodId] {
         self.families.get(self.family_numbers[method.index()] as usize).map_or(&[], |family| &family.members)
     }
 }
 
-/// The API level that the class's code needs, and what it does with any class.
-fn look_at_class(app: &App, ty: TypeId) -> (u32, Vec<(TypeId, Use)>) {
+/// What the class's code does with any class.
+fn look_at_class(app: &App, ty: TypeId) -> Vec<(TypeId, Use)> {
     let (program, class) = (&app.program, &app.program[ty]);
     let is_pinned = |node: Node| {
         let is_virtual = matches!(node, Node::Method(method) if program[method].access.is_virtual());
@@ -179,18 +171,15 @@ fn look_at_class(app: &App, ty: TypeId) -> (u32, Vec<(TypeId, Use)>) {
     let is_fixed = class.origin != Origin::App
         || !program.always_loads(ty)
         || Node::members(program, ty).chain([ty.into()]).any(is_pinned);
-    let (mut level, mut uses) = (program.min_api, Vec::new());
+    let mut uses = Vec::new();
     uses.extend(is_fixed.then_some((ty, Use::FIXED)));
     for &method in &class.methods {
         match app.bodies.slot(method) {
-            Slot::Lifted(body) => {
-                level = level.max(api_level(program, body));
-                look_at_body(program, body, &mut uses);
-            }
+            Slot::Lifted(body) => look_at_body(program, body, &mut uses),
             _ => uses.extend(program[method].has_body().then_some((ty, Use::FIXED))),
         }
     }
-    (level, uses)
+    uses
 }
 
 fn look_at_body(program: &Program, body: &Body, uses: &mut Vec<(TypeId, Use)>) {

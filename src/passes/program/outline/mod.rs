@@ -23,9 +23,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::Result;
+use crate::analysis::frames::counted_frames;
 use crate::ir::{Body, Call, Kind, Op, PosId, Position, Value};
 use crate::passes::App;
-use crate::passes::program::inline::callee::counted_frames;
 use crate::program::{Access, Method, MethodId, Origin, Program, Proto, TypeId};
 use repeats::Repeat;
 use runs::Runs;

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use crate::analysis::effects::Effect;
 use crate::analysis::facts::Facts;
 use crate::analysis::fields::chains;
+use crate::analysis::frames::checks_caller;
 use crate::ir::{BinaryOp, Body, Call, Dominators, Element, Num, Op, Value};
-use crate::passes::program::inline::callee::checks_caller;
 use crate::program::{Item, MethodId, Program, TypeId};
 
 pub struct Step {

@@ -4,12 +4,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use crate::analysis::api_level::api_level;
 use crate::analysis::facts::Facts;
+use crate::analysis::frames::counted_frames;
 use crate::analysis::pins::Pin;
 use crate::analysis::targets::Callees;
 use crate::ir::{Body, Kind, Op};
 use crate::passes::App;
-use crate::passes::program::inline::callee::counted_frames;
 use crate::passes::program::merge::survey::{Survey, Use, may_vanish};
 use crate::program::{Access, MethodId, MethodRef, Origin, Program, ProtoId, StringId, TypeId};
 
@@ -171,7 +172,12 @@ fn key<'a>(app: &'a App, survey: &Survey, ty: TypeId) -> Option<(Key<'a>, Vec<Ty
         interfaces: own_interfaces.filter(shows).collect(),
         overrides,
         package: survey.has(ty, Use::PACKAGE_BOUND).then(|| program.names.package(ty)),
-        api_level: survey.api_level(ty),
+        api_level: class
+            .methods
+            .iter()
+            .filter_map(|&it| app.bodies.get(it))
+            .map(|body| api_level(program, body))
+            .fold(program.min_api, u32::max),
         module: class.module,
         is_in_first_file: program.needs_first_file(ty),
         is_startup: program.profile.startup_classes.contains(&ty),

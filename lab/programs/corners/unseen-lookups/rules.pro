@@ -1,0 +1,1 @@
+-keep class Main$Listener, Main$Manager { *; }
