@@ -218,6 +218,25 @@ fn a_listing_is_written_with_the_output_and_never_over_the_input() {
 }
 
 #[test]
+fn why_takes_names_without_their_packages() {
+    let folder = Folder::new();
+    let full = folder.succeed("why base.apk org.demo.Main.main(java.lang.String[])", "").stdout;
+    assert!(full.contains("org.demo.Main.main"), "{full}");
+    for item in ["Main.main", "demo.Main.main(String[])"] {
+        assert_eq!(folder.succeed(&format!("why base.apk {item}"), "").stdout, full);
+    }
+    for item in ["ain.main", "Main.main()", "Main.main(int)"] {
+        assert_eq!(folder.run(&format!("why base.apk {item}"), "").status, 1, "{item}");
+    }
+}
+
+#[test]
+fn a_skip_that_matches_nothing_gets_a_warning() {
+    let run = Folder::new().succeed("base.apk -o out.apk --skip org.demo.Absent --skip org.demo.Main", "");
+    assert_eq!(run.stderr.matches("matches no class").count(), 1, "{}", run.stderr);
+}
+
+#[test]
 fn the_other_commands_print_their_results() {
     let folder = Folder::new();
     assert!(folder.succeed("passes", "").stdout.lines().any(|line| line.starts_with("rename ")));

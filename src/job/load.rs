@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::plan;
 use crate::analysis::roots::Outside;
 use crate::package::Package;
@@ -84,8 +86,12 @@ pub fn load(package: &Package, mut rules: Rules, options: &Options) -> Result<Ap
     let mut outside = outside.transpose()?.unwrap_or_default();
     outside.missing_splits.retain(|split| !given_splits.contains(split));
     let shaking = Shaking::new(outside, options.complete_rules);
-    let skipped =
-        skips.iter().flat_map(|rule| ClassIndex::new(&program).classes(&rule.class, Wanted::Classes)).collect();
+    let mut skipped = FxHashSet::default();
+    for (rule, pattern) in skips.iter().zip(&options.skip) {
+        let classes = ClassIndex::new(&program).classes(&rule.class, Wanted::Classes);
+        rules.warnings.extend(classes.is_empty().then(|| format!("--skip {pattern} matches no class")));
+        skipped.extend(classes);
+    }
     rules.keeps.extend(skips);
     let mut app = App::new(program, rules, driver);
     (app.renames, app.has_mapping, app.input_mapping, app.shaking, app.skipped) =

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::callee::{Rules, Site};
 use crate::dex::code::{Lines, NO_LINE};
 use crate::ir::{BlockId, Body, Catch, DataId, Guard, Inst, Kind, Op, PosId, Position, Value};
-use crate::program::Program;
+use crate::program::{MethodId, Program};
 
 /// `sites` are in the order of their calls. The body is left untidy.
 pub fn splice_all(program: &Program, rules: &Rules, body: &mut Body, sites: &[(Site, &Body)]) {
@@ -115,6 +115,13 @@ pub fn splice(program: &Program, body: &mut Body, site: &Site, callee: &Body, hi
     }
     let first_position = copy_positions(splicer.body, callee, pos, hides_lines);
     let copy_of = copy_instructions(splicer.body, callee, &args, first_position);
+    // ART starts a stack trace below the methods of the exception's own class.
+    let is_throwable = |method: MethodId| program.is_subtype(program[method].owner, program.known.throwable);
+    for (value, inst) in callee.iter().filter(|_| is_throwable(callee.method)) {
+        if inst.op.callee().is_some_and(|it| program.is_constructor(it) && is_throwable(it)) {
+            splicer.body[copy_of(value)].pos = pos;
+        }
+    }
     let results = splicer.copy_blocks(callee, &starts, entry, after, copy_of);
     let result = match results[..] {
         _ if kind == Kind::Void => return body.remove(call),

@@ -56,21 +56,33 @@ pub fn chain(program: &Program, live: &Liveness, node: Node) -> Vec<String> {
         .unwrap_or_else(|| vec![format!("{} is removed", node.name(program))])
 }
 
-/// The class `a.B`, its members called `a.B.name`, or the method `a.B.name(int,java.lang.String)`.
+/// The class `a.B`, its members called `a.B.name`, or the method `a.B.name(int,java.lang.String)`. If nothing has
+/// just that name, types may lack their packages, and have a dot for a `$`.
 pub fn named(program: &Program, item: &str) -> Vec<Node> {
     let item: String = item.split_whitespace().collect();
-    let find = |name: &str| ClassIndex::new(program).find(name.replace('.', "/").as_bytes());
-    let written = |name: &str| find(name).filter(|&ty| Node::Class(ty).origin(program).is_written());
-    if let Some(class) = written(&item) {
-        return vec![class.into()];
-    }
-    let owner = item.split('(').next().and_then(|name| written(name.rsplit_once('.')?.0));
-    let is_named = |node: &Node| {
-        let full = node.name(program);
-        let rest = full.split_once(' ').and_then(|(_, qualified)| qualified.strip_prefix(&item));
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+    let loosely = |full: &str, given: &str| {
+        let (full, given) = (full.replace('$', "."), given.replace('$', "."));
+        full.strip_suffix(&given).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
-    owner.into_iter().flat_map(|class| Node::members(program, class)).filter(is_named).collect()
+    let exact = find_named(program, &item, |full, given| full == given);
+    if exact.is_empty() { find_named(program, &item, loosely) } else { exact }
+}
+
+fn find_named(program: &Program, item: &str, is_spelled: impl Fn(&str, &str) -> bool + Copy) -> Vec<Node> {
+    let is_called = |ty: TypeId, given: &str| is_spelled(&program.type_name(ty), given);
+    let classes = |given| program.app_classes.iter().copied().filter(move |&class| is_called(class, given));
+    let found: Vec<Node> = classes(item).map(Node::Class).collect();
+    let (qualified, parameters) = item.split_once('(').map_or((item, None), |(name, rest)| (name, Some(rest)));
+    let Some((owner, name)) = qualified.rsplit_once('.').filter(|_| found.is_empty()) else { return found };
+    let takes = |member: Member, list: &str| {
+        let Member::Method(method) = member else { return false };
+        let (types, given) = (&program.proto_of(method).parameters, list.trim_end_matches(')').split_terminator(','));
+        types.len() == given.clone().count() && types.iter().zip(given).all(|(&ty, given)| is_called(ty, given))
+    };
+    let is_named = |&member: &Member| {
+        program.text(member.name(program)) == name && parameters.is_none_or(|list| takes(member, list))
+    };
+    classes(owner).flat_map(|class| Member::declared_by(program, class)).filter(is_named).map(Node::from).collect()
 }
 
 /// What a specification names among the app's own classes: their members, if it lists any.
