@@ -34,7 +34,7 @@ pub fn run(source: &str) -> Result<String> {
     Ok(changes(&before, &listing(&app)))
 }
 
-fn load(source: &str, passes: &[&str]) -> Result<App> {
+pub(crate) fn load(source: &str, passes: &[&str]) -> Result<App> {
     let min_api = settings(source, "min-api").next().map_or(Ok(24), str::parse).map_err(Error::usage)?;
     let complete_rules = settings(source, "mode").all(|mode| mode != "default");
     let rules: Vec<&str> = settings(source, "rules").chain(["-keep class Main { *; }"]).collect();

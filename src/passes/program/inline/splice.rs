@@ -167,3 +167,37 @@ fn copy_instructions<'a>(
     }));
     copy_of
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::ir::Op;
+    use crate::{golden, pipeline};
+
+    /// Whether the call of the platform's constructor has an inlined frame, once the app's constructor is inlined.
+    fn has_inlined_frame(superclass: &str) -> bool {
+        let source = format!(
+            "class Made extends {superclass}
+            fn Made.<init>(v0) {{
+                invoke.direct {superclass}.<init>(v0)
+                return
+            }}
+            fn make() -> Object {{
+                v0 = new Made
+                invoke.direct Made.<init>(v0)
+                return v0
+            }}"
+        );
+        let mut app = golden::load(&source, &["inline-constructors"]).unwrap();
+        pipeline::run_only(&mut app, &["inline-constructors"]).unwrap();
+        let body = app.bodies.iter().find(|body| app.program.text(app.program[body.method].name) == "make").unwrap();
+        let (_, call) = body.iter().find(|(_, inst)| matches!(inst.op, Op::Invoke(..))).unwrap();
+        assert_eq!(app.program.type_name(app.program[call.op.callee().unwrap()].owner), superclass);
+        body[call.pos].caller.is_some()
+    }
+
+    #[test]
+    fn an_exception_is_made_in_the_frame_of_its_maker() {
+        assert!(!has_inlined_frame("java.lang.Exception"));
+        assert!(has_inlined_frame("java.lang.Object"));
+    }
+}
