@@ -67,7 +67,13 @@ pub fn distribute(program: &Program, codes: &Codes) -> Result<Vec<File>> {
         let open = files.last_mut().filter(|file| group(file.classes[0]) == group(ty));
         // Splitting the first file would hide classes from Dalvik, which is worse than too many types.
         let max_types = if devices.has_dalvik() && !is_secondary(ty) { ALL_TYPES } else { devices.max_types() };
-        if !open.is_some_and(|file| file.try_add(ty, items, max_types)) {
+        let is_added = open.map(|file| file.try_add(ty, items, max_types));
+        if is_added == Some(false) && devices.has_dalvik() && !is_secondary(ty) {
+            return Err(Error::input(
+                "the classes of classes.dex no longer fit in one file, which devices before API 21 need; \
+                 try --disable inline, or a shorter main dex list",
+            ));
+        } else if is_added != Some(true) {
             let mut file = File { module: program[ty].module, ..File::default() };
             if !file.try_add(ty, items, ALL_TYPES) {
                 return Err(Error::input(format!("{} refers to more than one dex file can", program.type_name(ty))));
