@@ -11,11 +11,14 @@ use super::{MethodId, Origin, Program, ProtoId, StringId, TypeId};
 
 const SHALLOW: u32 = 32;
 
+/// From this [place](Program::place) on, the nearest deep class that declares some signature.
+type Declarer = (u32, Option<TypeId>);
+
 #[derive(Default)]
 pub struct Depths {
     trunks: FxHashMap<TypeId, TypeId>,
-    /// By signature: from each [place](Program::place) on, the nearest deep class that declares it.
-    declarers: FxHashMap<(StringId, ProtoId), Vec<(u32, Option<TypeId>)>>,
+    /// By signature, in the order of their places.
+    declarers: FxHashMap<(StringId, ProtoId), Vec<Declarer>>,
     /// The places at which classes come to differ from those before them in more than their methods.
     breaks: Vec<u32>,
 }
@@ -58,7 +61,7 @@ impl Depths {
 }
 
 /// Turns nested ranges into the points at which the innermost one changes.
-fn flatten(mut nested: Vec<(Range<u32>, TypeId)>) -> Vec<(u32, Option<TypeId>)> {
+fn flatten(mut nested: Vec<(Range<u32>, TypeId)>) -> Vec<Declarer> {
     nested.sort_unstable_by_key(|(range, _)| range.start);
     let (mut changes, mut open) = (Vec::new(), Vec::<(u32, Option<TypeId>)>::new());
     for (range, ty) in nested.into_iter().map(|(range, ty)| (range, Some(ty))).chain([(u32::MAX..u32::MAX, None)]) {
@@ -153,20 +156,20 @@ mod tests {
             let (mut program, classes, methods) = program(&shapes);
             prop_assert!(!program.depths.trunks.is_empty());
             let def = program[methods[0]].clone();
-            let answers = |program: &Program, class, method| {
+            let answers = |program: &Program, class, stand_in, method| {
                 let resolved = program.resolve_method(class, def.name, def.proto);
-                let interfaces = program.all_interfaces(class).to_vec();
-                (program.dispatch(class, method), resolved, interfaces, program.extends_platform(class))
+                let interfaces = program.all_interfaces(stand_in).to_vec();
+                (program.dispatch(stand_in, method), resolved, interfaces, program.extends_platform(stand_in))
             };
             let mut quick = Vec::new();
             for &method in &methods {
                 for run in program.dispatching_alike(&classes, method) {
-                    quick.extend(run.iter().map(|&class| (class, method, answers(&program, run[0], method))));
+                    quick.extend(run.iter().map(|&class| (class, method, answers(&program, class, run[0], method))));
                 }
             }
             program.depths = Depths::default();
             for (class, method, answer) in quick {
-                prop_assert_eq!(answers(&program, class, method), answer);
+                prop_assert_eq!(answers(&program, class, class, method), answer);
             }
         }
     }
