@@ -51,11 +51,10 @@ pub fn find(
         KeepRules::new(&mut tracer, &index, &rules.keeps, attributes),
         KeepRules::new(&mut tracer, &index, &embedded.keeps, Pin::REFLECTED),
     ];
-    let mut native = native::NativeCode::new(program);
     entry_points::keep_mentioned(&mut tracer, outside, complete_rules);
     if !complete_rules {
         entry_points::keep_started(&mut tracer, outside);
-        native.advance(&mut tracer, outside);
+        native::keep_spelled_members(&mut tracer, outside);
     }
     if rules.dont_shrink {
         keep_everything(&mut tracer, attributes);
@@ -71,8 +70,6 @@ pub fn find(
         entry_points::keep_services(&mut tracer, outside, complete_rules);
         if complete_rules {
             entry_points::keep_serial_constructors(&mut tracer);
-        } else {
-            native.advance(&mut tracer, outside);
         }
         if tracer.changes() == before && !reflection.advance(&mut tracer, bodies, drivers_are_known) {
             if drivers_are_known {

@@ -5,46 +5,20 @@ use rustc_hash::FxHashSet;
 use super::package::{Mention, Outside};
 use crate::analysis::liveness::{Tracer, signature_classes};
 use crate::analysis::pins::Pin;
-use crate::program::{Access, MethodId, Program, StringId, TypeId};
+use crate::program::{Access, Program, StringId, TypeId};
 
 /// Shorter names are found in any library, so they count only in classes that it is known to handle.
 const SHORTEST_TELLING: usize = 3;
 
-pub fn native_methods(program: &Program) -> impl Iterator<Item = MethodId> {
-    program.app_methods().filter(|&method| program[method].access.contains(Access::NATIVE))
-}
-
 pub fn has_native_methods(program: &Program) -> bool {
-    native_methods(program).next().is_some()
-}
-
-/// Applies [`keep_spelled_members`] once native code can run. A library that is not in the package is taken to need a
-/// native method in a live class, through which it is entered or which it registers.
-pub struct NativeCode {
-    /// `None` once that is done.
-    entrances: Option<Vec<TypeId>>,
-}
-
-impl NativeCode {
-    pub fn new(program: &Program) -> Self {
-        Self { entrances: Some(native_methods(program).map(|method| program[method].owner).collect()) }
-    }
-
-    pub fn advance(&mut self, tracer: &mut Tracer, outside: &Outside) {
-        let can_run = |classes: &mut Vec<TypeId>| {
-            outside.native_library.is_some() || classes.iter().any(|&class| tracer.live.is_declared(class))
-        };
-        if self.entrances.take_if(can_run).is_some() {
-            keep_spelled_members(tracer, outside);
-        }
-    }
+    program.app_methods().any(|method| program[method].access.contains(Access::NATIVE))
 }
 
 /// The classes that native code names, is declared in or is handed, with their relatives.
 fn handled_classes(tracer: &Tracer, outside: &Outside) -> FxHashSet<TypeId> {
     let program = tracer.program;
     let mut direct: FxHashSet<_> = outside.classes.iter().filter(|it| it.1 >= Mention::Data).map(|it| it.0).collect();
-    for method in native_methods(program) {
+    for method in program.app_methods().filter(|&method| program[method].access.contains(Access::NATIVE)) {
         direct.insert(program[method].owner);
         direct.extend(
             program
@@ -59,8 +33,11 @@ fn handled_classes(tracer: &Tracer, outside: &Outside) -> FxHashSet<TypeId> {
 }
 
 /// The pins take effect in the classes that turn out to be live.
-fn keep_spelled_members(tracer: &mut Tracer, outside: &Outside) {
+pub fn keep_spelled_members(tracer: &mut Tracer, outside: &Outside) {
     let program = tracer.program;
+    if outside.native_library.is_none() && !has_native_methods(program) {
+        return;
+    }
     let handled = handled_classes(tracer, outside);
     let reason = tracer.cause(match &outside.native_library {
         Some(library) => format!("its name in native code, such as {library}"),
